@@ -1,0 +1,1 @@
+"""Map roofs, tree crowns and ground cover in aerial images."""

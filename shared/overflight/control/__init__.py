@@ -1,0 +1,1 @@
+"""Expansion of the operator graph, rewards, and the choice of paths."""

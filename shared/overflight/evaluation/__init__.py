@@ -1,0 +1,1 @@
+"""Matching, scores and overlay pictures."""

@@ -1,0 +1,1 @@
+"""Label files in; yes, no or unknown ground out."""

@@ -1,0 +1,1 @@
+"""The network, the judge and the model file."""

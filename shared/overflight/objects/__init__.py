@@ -1,0 +1,1 @@
+"""Candidates, their selection, outlines, stitching and export."""

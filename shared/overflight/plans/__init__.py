@@ -1,0 +1,1 @@
+"""Training, detection and evaluation, each written once as stages of units."""

@@ -1,0 +1,47 @@
+"""The plain runner: one unit after another in this process, with nothing to set up."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from overflight.plans.plan import Job, Json, Results, Unit, plan_named
+
+
+@dataclass
+class _Kept:
+    root: Path
+    values: dict[str, list[Json]] = field(default_factory=dict)
+
+    def count(self, stage: str) -> int:
+        return len(self.values[stage])
+
+    def value(self, stage: str, index: int = 0) -> Json:
+        return self.values[stage][index]
+
+    def folder(self, stage: str, index: int = 0) -> Path:
+        return self.root / stage / str(index)
+
+
+def _as_recorded(value: Json) -> Json:
+    """A value as it would come back from the record, so that every runner hands stages the same data."""
+    return dict(json.loads(json.dumps(value)))
+
+
+@contextmanager
+def run_in_loop(job: Job) -> Iterator[Results]:
+    spec = _as_recorded(job.spec)
+    with TemporaryDirectory(prefix="overflight-") as root:
+        kept = _Kept(Path(root))
+        for stage in plan_named(job.plan):
+            kept.values[stage.name] = []
+            for index in range(stage.count(spec, kept)):
+                out = kept.folder(stage.name, index)
+                checkpoints = out.with_suffix(".checkpoints")
+                out.mkdir(parents=True)
+                checkpoints.mkdir()
+                value = stage.run(Unit(spec, index, kept, out, checkpoints, lambda share: None))
+                kept.values[stage.name].append(_as_recorded(value))
+        yield kept

@@ -1,0 +1,1 @@
+"""How work runs: the record of units, the Celery app and its workers."""
