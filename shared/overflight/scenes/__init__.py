@@ -1,0 +1,11 @@
+"""Rendered towns and forests with exact truth.
+
+`town` and `forest` lay out a 3D `world` from a seed, whatever the hour, and `optics` photographs it under a real sun.
+"""
+
+from overflight.scenes.forest import render_forest
+from overflight.scenes.scene import Scene
+from overflight.scenes.sun import MID_MORNING, Sun
+from overflight.scenes.town import render_town
+
+__all__ = ["MID_MORNING", "Scene", "Sun", "render_forest", "render_town"]

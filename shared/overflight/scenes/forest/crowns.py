@@ -1,0 +1,67 @@
+"""Outlines of what can be seen of each tree."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from overflight.scenes.world.grid import Grid
+from overflight.scenes.world.trees import Tree
+
+# Gaps between leaves and branches are smoothed over, as a person who draws a crown would.
+_SMOOTHING_M = 0.28
+_LEAST_COVER = 0.36
+_LEAST_VISIBLE_SHARE = 0.25
+_LEAST_AREA_M2 = 1.0
+
+
+def visible_crowns(owners: NDArray[np.int32], grid: Grid, trees: Sequence[Tree]) -> dict[int, shapely.Polygon]:
+    """Outlines by tree number, in world coordinates, from the number of the tree seen in each cell of a grid."""
+    smoothing_px = _SMOOTHING_M / grid.resolution_m
+    pad_px = math.ceil(2 * smoothing_px)
+    windows = {
+        number: tuple(slice(max(span.start - pad_px, 0), span.stop + pad_px) for span in spans)
+        for number, spans in enumerate(ndimage.find_objects(owners + 1))
+        if spans
+    }
+    best_cover = np.full(owners.shape, _LEAST_COVER, np.float32)
+    winners = np.full_like(owners, -1)
+    for number, window in windows.items():
+        cover = cv2.GaussianBlur((owners[window] == number).astype(np.float32), (2 * pad_px + 1,) * 2, smoothing_px)
+        np.copyto(winners[window], number, where=cover > best_cover[window])
+        np.maximum(best_cover[window], cover, out=best_cover[window])
+
+    image = grid.square()
+    crowns = {}
+    for number, (rows, cols) in windows.items():
+        mask = (winners[rows, cols] == number).astype(np.uint8)
+        rings, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(cols.start, rows.start))
+        ring = max(rings, key=cv2.contourArea, default=None)
+        if ring is None or cv2.contourArea(ring) * grid.resolution_m**2 < _LEAST_AREA_M2:
+            continue
+        smooth = ndimage.uniform_filter1d(ring[:, 0].astype(float), 5, axis=0, mode="wrap")
+        crown = _largest(shapely.polygons(grid.to_world(smooth)).simplify(grid.resolution_m / 3).buffer(0))
+        tree = trees[number]
+        whole = shapely.Point(tree.position.real, tree.position.imag).buffer(tree.radius_m, 4).intersection(image)
+        if crown.area >= _LEAST_VISIBLE_SHARE * whole.area:
+            crowns[number] = crown
+    return _parted(crowns)
+
+
+def _parted(crowns: dict[int, shapely.Polygon]) -> dict[int, shapely.Polygon]:
+    """Where smoothing or a filled hole has made two crowns overlap, the smaller keeps the ground."""
+    numbers = sorted(crowns, key=lambda number: crowns[number].area)
+    outlines = np.array([crowns[number] for number in numbers], object)
+    for small, large in shapely.STRtree(outlines).query(outlines, predicate="intersects").T:
+        if small < large:
+            # A centimetre's gap outlasts the rounding of map coordinates.
+            outlines[large] = _largest(outlines[large].difference(outlines[small].buffer(0.01, join_style="bevel")))
+    return dict(sorted(zip(numbers, outlines, strict=True)))
+
+
+def _largest(area: shapely.Geometry) -> shapely.Polygon:
+    return max(shapely.get_parts(area), key=shapely.area)

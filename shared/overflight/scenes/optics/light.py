@@ -1,0 +1,56 @@
+"""How much of the sun and of the sky reaches each thing that the camera sees."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from overflight.scenes.optics.depth import LEAF_OFFSETS, DepthBuffer, look
+from overflight.scenes.optics.view import View
+from overflight.scenes.sun import Sun
+from overflight.scenes.world.foliage import Clumps
+from overflight.scenes.world.grid import Grid
+from overflight.scenes.world.mesh import Facets
+
+_PENUMBRA_M = 0.1
+# Sunlight fades over this depth of leaves, where behind a wall it stops at once.
+_LEAF_FADE_M = 2.2
+_SOLID_FADE_M = 0.2
+_STRIP_ROWS = 32
+
+
+def sunlight(grid: Grid, seen: DepthBuffer, facets: Facets, clumps: Clumps, sun: Sun) -> NDArray[np.float32]:
+    """Direct light on each cell of the view from above: 1 on a surface that faces the sun, 0 in shadow."""
+    view = View.covering(grid, float(seen.nearness_m.max(initial=0)), sun.direction)
+    blockers_m = look(view, facets, clumps).nearness_m
+    towards = np.array(sun.direction, np.float32)
+
+    # Leaves point every way and let light through, so their shading wraps round to the crown's far side.
+    solid_cosines = np.append(towards[2], facets.normals @ towards)
+    cosines = np.concatenate([solid_cosines, 0.4 + 0.48 * clumps.normals @ towards], dtype=np.float32)
+    leaf_cosines = 0.2 * LEAF_OFFSETS @ towards
+    # A slanting surface would shade itself within one cell of the sun's buffer.
+    slack_m = 0.03 + view.cell_m * np.sqrt(1 - np.minimum(cosines, 1) ** 2) / np.maximum(cosines, 0.1)
+    fade_m = np.where(np.arange(len(cosines)) < len(solid_cosines), _SOLID_FADE_M, _LEAF_FADE_M).astype(np.float32)
+
+    x = ((np.arange(grid.size_px) + 0.5) * grid.resolution_m - grid.half_m).astype(np.float32)
+    projection = np.column_stack([view.matrix, view.offset - (0.5, 0.5, 0)]).astype(np.float32)
+    lit, shading = np.empty_like(seen.nearness_m), np.empty_like(seen.nearness_m)
+    for first in range(0, grid.size_px, _STRIP_ROWS):
+        strip = slice(first, first + _STRIP_ROWS)
+        y, z, parts = -x[strip, None], np.maximum(seen.nearness_m[strip], 0), seen.parts[strip].astype(np.intp)
+        col, row, near_m = (a * x + (b * y + d) + c * z for a, b, c, d in projection)
+        behind_m = cv2.remap(blockers_m, col, row, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) - near_m
+        lit[strip] = (1 - (behind_m - slack_m[parts]) / fade_m[parts]).clip(0, 1)
+        shading[strip] = np.maximum(cosines[parts] + leaf_cosines.take(seen.leaves[strip]), 0)
+    shading *= cv2.GaussianBlur(lit, (0, 0), _PENUMBRA_M / grid.resolution_m)
+    return shading
+
+
+def skylight(grid: Grid, heights_m: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The share of the sky that each pixel sees, judged by how far it lies below its surroundings."""
+    hidden = np.zeros_like(heights_m)
+    for reach_m, weight in ((0.8, 0.3), (3.0, 0.3)):
+        window = (2 * round(reach_m / grid.resolution_m) + 1,) * 2
+        below_m = np.maximum(cv2.blur(cv2.blur(heights_m, window), window) - heights_m, 0)
+        hidden += weight * below_m / (below_m + 0.7 * reach_m)
+    return 1 - hidden
