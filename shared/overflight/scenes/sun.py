@@ -9,7 +9,7 @@ import astral.sun
 
 from overflight.errors import InputError
 
-MID_MORNING = datetime(2024, 7, 20, 9, 30, tzinfo=UTC)
+MID_MORNING = datetime(2024, 8, 20, 9, 30, tzinfo=UTC)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from overflight.scenes.world.grid import Grid
 from overflight.scenes.world.trees import Tree
 
 # Gaps between leaves and branches are smoothed over, as a person who draws a crown would.
-_SMOOTHING_M = 0.28
-_LEAST_COVER = 0.36
+_SMOOTHING_M = 0.38
+_LEAST_COVER = 0.38
 _LEAST_VISIBLE_SHARE = 0.25
 _LEAST_AREA_M2 = 1.0
 

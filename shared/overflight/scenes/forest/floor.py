@@ -17,9 +17,9 @@ def lay_floor(rng: np.random.Generator, grid: Grid, landscape: Landscape) -> Wor
     world = World(_paint(rng, grid, landscape))
     for per_m2, threshold, radius_m, colour in (
         (0.5, 0.7, 0.45, (112, 134, 72)),  # bracken
-        (0.05, 0.3, 0.8, (88, 110, 66)),  # shrubs
-        (0.04, -0.5, 0.25, (128, 132, 84)),  # tussocks
-        (0.12, 1.1, 0.5, (170, 164, 152)),  # stones
+        (0.08, 0.3, 0.8, (88, 110, 66)),  # shrubs
+        (0.12, -0.3, 0.22, (128, 132, 84)),  # tussocks
+        (0.3, 1.1, 0.45, (170, 164, 152)),  # stones
     ):
         xy = landscape.scatter(rng, per_m2, clearance_m=2.2)
         patches = landscape.sample(noise(rng, landscape.grid, 16, 3), xy) + rng.normal(0, 0.4, len(xy))
@@ -38,15 +38,15 @@ def _paint(rng: np.random.Generator, grid: Grid, landscape: Landscape) -> Ground
     openness = np.asarray(cv2.warpAffine(landscape.openness, to_image, (grid.size_px,) * 2), np.float32)
     ragged = noise(rng, grid, 4, 0.3, 0.8)
 
-    ground = Ground(grid, (112, 100, 76), 0.5)
-    ground.wash(ramp(openness + 0.15 * ragged, -0.7, -0.1), varied(rng, (128, 138, 82), 0.04), 0.9)
+    ground = Ground(grid, (104, 98, 74), 0.5)
+    ground.wash(ramp(openness + 0.15 * ragged, -0.7, -0.1), varied(rng, (130, 136, 88), 0.04), 0.9)
     ground.wash(ramp(noise(rng, grid, 18, 0.6, 0.75), 0, 1.5) * 0.8, (96, 120, 66), 0.5)
     ground.wash(ramp(noise(rng, grid, 14, 0.3, 0.8), 1.1, 1.8) * 0.8, (164, 146, 120), 0.6)
 
     stream_m = ground.distance_m(landscape.stream) + 0.22 * ragged
     ground.wash(ramp(stream_m, 5, 2) * 0.8, (92, 122, 64), 0.4)
     ground.wash(ramp(stream_m + 0.3 * ragged, 1.8, 1.3) * 0.8, (156, 150, 132), 0.8)
-    ground.wash(ramp(stream_m, 1.25, 0.7), (66, 82, 80))
+    ground.wash(ramp(stream_m, 1.25, 0.7), (72, 84, 76))
 
     track_m = ground.distance_m(landscape.track)
     ground.wash(ramp(track_m + 0.3 * ragged, 3, 1.4) * 0.85, (142, 142, 96), 0.8)

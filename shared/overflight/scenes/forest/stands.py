@@ -8,16 +8,16 @@ from overflight.scenes.world.chance import noise
 from overflight.scenes.world.trees import BEECH, BIRCH, LARCH, OAK, PINE, SNAG, SPRUCE, Tree
 
 _SHARES = {OAK: 0.13, BEECH: 0.16, BIRCH: 0.14, PINE: 0.12, SPRUCE: 0.3, LARCH: 0.15}
-_DEAD_SHARE = 0.02
+_DEAD_SHARE = 0.015
 # Trunks stand at least this share of the sum of their crowns' radii apart, so crowns meet and overlap.
-_SPACING = 0.76
+_SPACING = 0.67
 
 
 def plant_stands(rng: np.random.Generator, landscape: Landscape) -> list[Tree]:
     """Offer many seedlings, and keep each that finds room."""
-    xy = landscape.scatter(rng, per_m2=0.2, clearance_m=3.4)
+    xy = landscape.scatter(rng, per_m2=0.25, clearance_m=3.4)
     openness = landscape.sample(landscape.openness, xy)
-    xy = xy[rng.random(len(xy)) < np.clip(-4 * openness, 0.012, 1)]
+    xy = xy[rng.random(len(xy)) < np.clip(-4 * openness, 0.008, 1)]
 
     # Each species has ground that suits it, which makes stands that mix at their edges.
     suitability = np.array([landscape.sample(noise(rng, landscape.grid, 55, 25), xy) for _ in _SHARES]).T

@@ -19,11 +19,11 @@ from overflight.scenes.world.grid import Grid
 from overflight.scenes.world.mesh import Facets
 
 _SAMPLES = 2
-# Red, green and blue in linear light. The sun's and the sky's add up to white on level ground under a high sun.
-_SUN = (1.04, 0.98, 0.88)
-_SKY = (0.2, 0.25, 0.33)
-_HAZE = (0.010, 0.013, 0.019)
-_BLUR_PX = 0.42
+# Red, green and blue in linear light. Sun and sky add up to about white on level ground.
+_SUN = (1.16, 1.1, 0.98)
+_SKY = (0.16, 0.2, 0.28)
+_HAZE = (0.009, 0.012, 0.018)
+_BLUR_PX = 0.38
 _NOISE = 1.5
 
 

@@ -19,7 +19,7 @@ _PART_BITS = 28
 _STEP_M = 0.002
 _FARTHEST_M = -4096
 _LEAF_M = 0.22
-_LEAF_LAYERS = 1.25
+_LEAF_LAYERS = 1.5
 # Cells or leaves handled at once: few enough to stay in the processor's cache.
 _BATCH = 1 << 15
 

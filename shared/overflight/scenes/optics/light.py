@@ -13,7 +13,7 @@ from overflight.scenes.world.mesh import Facets
 
 _PENUMBRA_M = 0.1
 # Sunlight fades over this depth of leaves, where behind a wall it stops at once.
-_LEAF_FADE_M = 2.2
+_LEAF_FADE_M = 1.7
 _SOLID_FADE_M = 0.2
 _STRIP_ROWS = 32
 
@@ -26,11 +26,12 @@ def sunlight(grid: Grid, seen: DepthBuffer, facets: Facets, clumps: Clumps, sun:
 
     # Leaves point every way and let light through, so their shading wraps round to the crown's far side.
     solid_cosines = np.append(towards[2], facets.normals @ towards)
-    cosines = np.concatenate([solid_cosines, 0.4 + 0.48 * clumps.normals @ towards], dtype=np.float32)
-    leaf_cosines = 0.2 * LEAF_OFFSETS @ towards
+    cosines = np.concatenate([solid_cosines, 0.3 + 0.68 * clumps.normals @ towards], dtype=np.float32)
+    leaf_cosines = 0.22 * LEAF_OFFSETS @ towards
     # A slanting surface would shade itself within one cell of the sun's buffer.
-    slack_m = 0.03 + view.cell_m * np.sqrt(1 - np.minimum(cosines, 1) ** 2) / np.maximum(cosines, 0.1)
-    fade_m = np.where(np.arange(len(cosines)) < len(solid_cosines), _SOLID_FADE_M, _LEAF_FADE_M).astype(np.float32)
+    tangents = np.sqrt(1 - np.minimum(solid_cosines**2, 1)) / np.maximum(solid_cosines, 0.1)
+    slack_m = np.concatenate([0.03 + view.cell_m * tangents, np.full(len(clumps.radii_m), 0.2)], dtype=np.float32)
+    fade_m = np.repeat(np.array([_SOLID_FADE_M, _LEAF_FADE_M], np.float32), [len(tangents), len(clumps.radii_m)])
 
     x = ((np.arange(grid.size_px) + 0.5) * grid.resolution_m - grid.half_m).astype(np.float32)
     projection = np.column_stack([view.matrix, view.offset - (0.5, 0.5, 0)]).astype(np.float32)

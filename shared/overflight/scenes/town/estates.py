@@ -75,9 +75,9 @@ def build_flats(town: Town, block: shapely.Polygon) -> None:
 
 def lay_park(town: Town, block: shapely.Polygon) -> None:
     rng, ground = town.rng, town.world.ground
-    frame, length_m, _ = long_axis(block)
+    frame, length_m, width_m = long_axis(block)
     ground.fill(block, varied(rng, GRASS, 0.04), 0.7)
-    loop = block.buffer(-22).buffer(13).boundary
+    loop = block.buffer(-0.36 * width_m).buffer(0.2 * width_m).boundary
     spokes = [
         shapely.shortest_line(shapely.Point(gate.origin.real, gate.origin.imag), loop)
         for gate in frames_along(block.exterior, 70)

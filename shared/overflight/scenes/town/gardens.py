@@ -13,10 +13,10 @@ from overflight.scenes.world.mesh import Finish
 from overflight.scenes.world.trees import scatter_mounds
 
 PAVINGS = ((178, 174, 164), (164, 160, 154), (126, 124, 122), (180, 166, 144), (158, 136, 120))
-GRASS = (104, 122, 74)
+GRASS = (106, 120, 80)
 _LAWNS = (
-    *[(GRASS, 0.55), ((90, 116, 68), 0.3), ((116, 128, 80), 0.75)] * 2,
-    *[((134, 134, 90), 0.9), ((84, 112, 66), 0.2), ((150, 136, 104), 1.0)],
+    *[(GRASS, 0.55), ((94, 114, 74), 0.4), ((118, 126, 86), 0.75)] * 2,
+    *[((134, 134, 90), 0.9), ((90, 112, 72), 0.25), ((150, 136, 104), 1.0)],
 )
 _SHRUB = (76, 102, 60)
 
@@ -31,7 +31,7 @@ def stock_garden(town: Town, frame: Frame, garden: shapely.Geometry, back_m: flo
     rng = town.rng
     spots = [place for place in town.scatter(garden, 0.05) if place.imag > back_m + 2]
     for make, chance, width_m, depth_m in (
-        (_dig_pool, 0.3, rng.uniform(6, 9), rng.uniform(3.2, 4.4)),
+        (_dig_pool, 0.17, rng.uniform(6, 9), rng.uniform(3.2, 4.4)),
         (_build_shed, 0.4, rng.uniform(3.4, 6), rng.uniform(3, 4)),
         (_dig_beds, 0.25, rng.uniform(4, 7), rng.uniform(3, 5)),
     ):
@@ -42,8 +42,8 @@ def stock_garden(town: Town, frame: Frame, garden: shapely.Geometry, back_m: flo
                     make(town, frame, rect)
                     garden = garden.difference(taken)
                     break
-    for place in town.scatter(garden, rng.uniform(0.002, 0.018)):
-        town.plant(frame.at(place).origin, rng.uniform(0.5, 1.25))
+    for place in town.scatter(garden, rng.uniform(0.004, 0.024)):
+        town.plant(frame.at(place).origin, rng.uniform(0.55, 1.45))
     borders = frame.place(garden.buffer(-0.5, 1).boundary)
     if not borders.is_empty:
         along = rng.random(4)[:, None] + rng.normal(0, 1.8 / borders.length, (4, int(borders.length / 35)))
@@ -53,7 +53,7 @@ def stock_garden(town: Town, frame: Frame, garden: shapely.Geometry, back_m: flo
 
 def _dig_pool(town: Town, frame: Frame, rect: Rect) -> None:
     rng, ground = town.rng, town.world.ground
-    rounding_m, water = pick(rng, (0.1, 0.1, 1.4)), varied(rng, (88, 170, 190))
+    rounding_m, water = pick(rng, (0.1, 0.1, 1.4)), varied(rng, (96, 166, 180))
     pool = frame.polygon(rect.grown(-rounding_m)).buffer(rounding_m, 4)
     ground.fill(pool.buffer(1, 3), varied(rng, (204, 196, 180), 0.03))
     ground.fill(pool, water)

@@ -20,22 +20,22 @@ def build_house(town: Town, frame: Frame, lot: shapely.Polygon) -> None:
     """Build the first of ever smaller designs that fits the lot, which is in the frame's coordinates."""
     rng, ground = town.rng, town.world.ground
     lay_lawn(town, frame, lot)
-    room = lot.buffer(-1)
-    for scale in np.linspace(1.1, 0.68, 6):
+    room = lot.buffer(-0.8)
+    for scale in np.linspace(1.1, 0.62, 14):
         wings = _design(rng, scale)
-        plan = outline(wings)
-        if room.contains(plan):
+        if all(room.contains(shapely.box(*wing.rect)) for wing in wings):
             break
     else:
         stock_garden(town, frame, lot, lot.bounds[1])
         return
 
+    plan = outline(wings)
     main, paving = wings[0].rect, varied(rng, pick(rng, PAVINGS))
     drive_m = pick(rng, (3.0, 3.4, 5.4))
     x = pick(rng, (main.left + drive_m / 2, main.right - drive_m / 2))
     drive = shapely.box(x - drive_m / 2, -FOOTWAY_M + 0.3, x + drive_m / 2, main.front + 1)
     patio = shapely.box(main.left + rng.uniform(0, 4), main.back - 1, main.right - 2, main.back + rng.uniform(2, 4.5))
-    ground.fill(frame.place(plan.buffer(rng.uniform(0.2, 0.9), join_style="mitre")), paving, 0.1)
+    ground.fill(frame.place(plan.buffer(pick(rng, (0, 0, 0.8)), join_style="mitre")), paving, 0.1)
     ground.fill(frame.polygon(Rect(-0.3 - x / 3, 0, 0.3 - x / 3, main.front)), paving)
     ground.fill(frame.place(patio.intersection(room)), varied(rng, pick(rng, PAVINGS)), 0.05)
     ground.fill(frame.place(drive), paving, 0.03)
@@ -44,12 +44,12 @@ def build_house(town: Town, frame: Frame, lot: shapely.Polygon) -> None:
         if rng.random() < 0.55:
             park_car(town, frame.at(complex(x + offset_m, plan.bounds[1] - 2.8), 1j))
 
-    eaves_m = pick(rng, (3, 3, 5.6)) + rng.uniform(-0.2, 0.5)
+    eaves_m = pick(rng, (3.2, 5.6)) + rng.uniform(-0.2, 0.5)
     if rng.random() < 0.08:
         roof = Roof(choose_finish(rng, MEMBRANES), eaves_m)
     else:
         finish = choose_finish(rng, pick(rng, (TILES,) * 6 + (SLATES,) * 5 + (METALS,)))
-        roof = Roof(finish, eaves_m, rng.uniform(0.42, 0.75), hipped=rng.random() < 0.5)
+        roof = Roof(finish, eaves_m, rng.uniform(0.5, 0.85), hipped=rng.random() < 0.5)
     build(town, frame, wings, roof)
     stock_garden(town, frame, lot.difference(plan.buffer(1, 1).union(drive)), main.back)
 

@@ -21,7 +21,8 @@ from overflight.scenes.world.trees import BEECH, BIRCH, OAK
 
 # What stands this far outside the image still throws its shadow into it.
 _MARGIN_M = 12
-_LONGEST_BLOCK_M = 110
+# Blocks are planned well past the edge, so that those in the image have their true shape.
+_PLANNED_MARGIN_M = 80
 _CORNER_M = 5
 
 
@@ -30,18 +31,19 @@ def build_town(rng: np.random.Generator, grid: Grid) -> Town:
     streets = plan_streets(rng, 1.42 * grid.half_m + _MARGIN_M)
     pave_streets(town, streets)
     roads = shapely.union_all([street.roadway() for street in streets])
-    islands = shapely.get_parts(grid.square(_LONGEST_BLOCK_M / 2).difference(roads))
+    islands = shapely.get_parts(grid.square(_PLANNED_MARGIN_M).difference(roads))
     islands = shapely.get_parts(shapely.buffer(shapely.buffer(islands, -_CORNER_M), _CORNER_M, quad_segs=5))
     islands = islands[shapely.intersects(islands, grid.square(_MARGIN_M))]
 
     # Uses are dealt like cards from the centre outwards, so that a few blocks already show most of them.
-    deck = [_build_houses] * 5 + [_build_terraces, build_halls, build_flats, lay_park]
+    deck = [_build_houses] * 3 + [_build_terraces, build_halls] * 2 + [build_flats, lay_park]
     uses = itertools.chain.from_iterable((deck[card] for card in rng.permutation(len(deck))) for _ in islands)
     distances_m = shapely.distance(islands, shapely.Point(0, 0))
     for number in np.argsort(distances_m):
         for block in _lay_footway(town, islands[number]):
-            # Homes at the centre give even the smallest image some buildings.
-            use = _build_houses if distances_m[number] < 12 else next(uses)
+            # Homes at the centre give even the smallest image some buildings, and only homes fit round a close.
+            homes_only = distances_m[number] < 12 or block.area < 0.88 * block.convex_hull.area
+            use = _build_houses if homes_only else next(uses)
             use(town, block)
     town.grow_trees()
     return town
@@ -56,11 +58,11 @@ def _lay_footway(town: Town, island: shapely.Polygon) -> list[shapely.Polygon]:
     if rng.random() < 0.7:
         ground.fill(island.buffer(-0.55), GRASS, 0.9)
         ground.fill(island.buffer(-1.9), concrete)
-    species, share = pick(rng, (OAK, BEECH, BIRCH)), pick(rng, (0.1, 0.4, 0.8))
+    species, share = pick(rng, (OAK, BEECH, BEECH, BIRCH)), pick(rng, (0.08, 0.3, 0.7))
     nearby = ground.grid.square(_MARGIN_M)
     for frame in frames_along(shapely.orient_polygons(island).exterior, 12):
         if rng.random() < share and shapely.contains_xy(nearby, frame.origin.real, frame.origin.imag):
-            town.plant(frame.at(1.1j).origin, rng.uniform(0.65, 1), species)
+            town.plant(frame.at(1.1j).origin, rng.uniform(0.75, 1.2), species)
     inner = shapely.orient_polygons(shapely.get_parts(island.buffer(-FOOTWAY_M)))
     for block in inner:
         ground.fill(block, GRASS, 0.8)
@@ -68,7 +70,7 @@ def _lay_footway(town: Town, island: shapely.Polygon) -> list[shapely.Polygon]:
 
 
 def _build_houses(town: Town, block: shapely.Polygon) -> None:
-    _build_lots(town, block, town.rng.uniform(16.5, 21), build_house)
+    _build_lots(town, block, town.rng.uniform(16, 20), build_house)
 
 
 def _build_terraces(town: Town, block: shapely.Polygon) -> None:

@@ -66,7 +66,7 @@ def _divide(rng: np.random.Generator, area: shapely.Polygon) -> Iterator[Street]
     elif width_m > 112:
         cut, road_m = frame.at(1j * rng.uniform(-0.05, 0.05) * width_m), _STREET_M
     else:
-        if width_m > 88 and area.area > 8000:
+        if width_m > 96 and area.area > 9500:
             close = area.intersection(frame.place(shapely.LineString([(-length_m, 0), (0.5 * length_m - 52, 0)])))
             yield Street(close, _CLOSE_M)
         return

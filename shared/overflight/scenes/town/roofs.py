@@ -15,10 +15,10 @@ from overflight.scenes.world.frame import Frame, Rect, vertices
 from overflight.scenes.world.mesh import Finish
 
 TILES = tuple(
-    Finish(colour, 0.045, 0.02, 0.9)
-    for colour in ((176, 112, 84), (160, 98, 78), (186, 130, 100), (136, 96, 80), (120, 100, 88), (158, 140, 120))
+    Finish(colour, 0.05, 0.025, 0.9)
+    for colour in ((168, 114, 90), (152, 100, 82), (178, 130, 104), (136, 96, 80), (120, 100, 88), (158, 140, 120))
 )
-SLATES = tuple(Finish(colour, 0.04) for colour in ((84, 88, 96), (108, 108, 110), (128, 126, 124), (152, 150, 146)))
+SLATES = tuple(Finish(colour, 0.04) for colour in ((92, 94, 98), (108, 108, 110), (128, 126, 124), (152, 150, 146)))
 METALS = tuple(
     Finish(colour, 0.018, 0.045, 1.25)
     for colour in ((186, 190, 192), (204, 204, 198), (128, 144, 158), (150, 152, 152), (110, 130, 118))
@@ -27,7 +27,8 @@ MEMBRANES = tuple(
     Finish(colour, 0.03, 0.008, 2.4) for colour in ((204, 202, 196), (168, 166, 160), (118, 118, 120), (160, 152, 138))
 )
 _WALL = Finish((206, 198, 182))
-_SOLAR = Finish((44, 56, 84), 0.02, 0.14, 1.1)
+_GUTTER_M = 0.14
+_SOLAR = Finish((50, 60, 82), 0.02, 0.14, 1.1)
 _SKYLIGHT = Finish((176, 196, 210))
 
 
@@ -71,10 +72,11 @@ def _pitched(town: Town, frame: Frame, wing: Wing, roof: Roof, furnished: bool) 
     mesh, rect = town.world.mesh, wing.rect
     length_m, span_m = (rect.depth_m, rect.width_m) if wing.crosswise else (rect.width_m, rect.depth_m)
     frame = frame.at(rect.centre, 1j if wing.crosswise else 1)
-    eaves = Rect.around(0j, length_m, span_m)
-    ridge = Rect.around(0j, max(length_m - span_m, 0) if roof.hipped else length_m, 0)
+    walls = Rect.around(0j, length_m, span_m)
+    eaves = walls.grown(-_GUTTER_M)
+    ridge = Rect.around(0j, max(length_m - span_m, 0) if roof.hipped else eaves.width_m, 0)
     ridge_m = roof.eaves_m + roof.slope * span_m / 2
-    mesh.box(frame, eaves.grown(-0.15), roof.eaves_m, _WALL)
+    mesh.frustum(frame, walls, 0, walls, roof.eaves_m, _WALL, Finish(scaled(roof.finish.colour, 0.62)))
     mesh.frustum(frame, eaves, roof.eaves_m, ridge, ridge_m, roof.finish, roof.finish)
     capping = Finish(scaled(roof.finish.colour, 1.13))
     cap = Rect(ridge.left, -0.14, ridge.right, 0.14)

@@ -9,7 +9,7 @@ from overflight.scenes.town.works import Town
 from overflight.scenes.world.chance import pick, ramp, scaled, varied
 from overflight.scenes.world.frame import Frame, Rect, frames_along
 
-ASPHALT = (108, 108, 108)
+ASPHALT = (116, 116, 114)
 ROAD_PAINT = (190, 190, 184)
 
 

@@ -24,7 +24,7 @@ def scaled(colour: Colour, gain: float) -> Colour:
 
 def varied(rng: np.random.Generator, colour: Colour, spread: float = 0.06) -> Colour:
     """A colour like this one, `spread` being the deviation of its brightness; its warmth moves less."""
-    gain, warmth = rng.normal(1, spread), rng.normal(0, spread / 3)
+    gain, warmth = rng.normal(1, spread), rng.normal(0, spread / 4.5)
     return colour[0] * (gain + warmth), colour[1] * gain, colour[2] * (gain - warmth)
 
 

@@ -46,7 +46,7 @@ class Ground:
         wildness = self._paint[..., 3] / np.float32(255)
         dryness = ramp(noise(rng, self.grid, 14, 0.4, 0.8), -0.4, 2.4) * wildness * 0.8
         stains, tufts = noise(rng, self.grid, 20, 0.3, 0.85), noise(rng, self.grid, 1.6, 0.15, 1)
-        gain = 1 + stains * (0.028 + 0.02 * wildness) + tufts * (0.008 + 0.075 * np.sqrt(wildness))
+        gain = 1 + stains * (0.034 + 0.02 * wildness) + tufts * (0.012 + 0.085 * np.sqrt(wildness))
         bands = [(self._paint[..., band] * (1 - dryness) + straw * dryness) * gain for band, straw in enumerate(_STRAW)]
         return np.stack(bands, axis=-1, dtype=np.float32)
 

@@ -25,25 +25,25 @@ class Crown(NamedTuple):
 
 def _billowing(rng: np.random.Generator, radius_m: float, height_m: float) -> Crown:
     """A dome of boughs, each a smaller dome of clumps."""
-    boughs = int(5 + 3 * radius_m)
+    boughs = int(7 + 3.8 * radius_m)
     order = np.arange(boughs)
-    outward = _directions(order * _GOLDEN_ANGLE + rng.normal(rng.uniform(0, 7), 0.3, boughs), 1 - 1.2 * order / boughs)
-    bough_radii_m = rng.uniform(0.27, 0.43, (boughs, 1)) * radius_m
+    outward = _directions(order * _GOLDEN_ANGLE + rng.normal(rng.uniform(0, 7), 0.3, boughs), 1 - 1.35 * order / boughs)
+    bough_radii_m = rng.uniform(0.25, 0.4, (boughs, 1)) * radius_m
     hubs = outward * (radius_m - bough_radii_m) * rng.uniform(0.8, 1.12, (boughs, 1))
     clump_m = min(0.24 + 0.04 * radius_m, 0.3 * radius_m)
-    count = int(2.6 * (radius_m / clump_m) ** 2)
+    count = int(3.6 * (radius_m / clump_m) ** 2)
     bough = rng.integers(boughs, size=count)
     twigs = _directions(rng.uniform(0, 2 * np.pi, count), rng.uniform(-0.15, 1, count))
     centres = hubs[bough] + twigs * bough_radii_m[bough] * rng.uniform(0.65, 1.05, (count, 1))
-    centres[:, 2] *= min(1.1, 0.42 * height_m / radius_m)
-    normals = outward[bough] + 0.8 * twigs + (0, 0, 0.5)
-    gains = rng.normal(1, 0.04, boughs)[bough] + 0.07 * twigs[:, 2] - 0.04
+    centres[:, 2] *= min(1.4, 0.45 * height_m / radius_m)
+    normals = outward[bough] + twigs + (0, 0, 0.3)
+    gains = (rng.normal(0.9, 0.04, boughs) + 0.1 * outward[:, 2])[bough] + 0.12 * twigs[:, 2]
     return Crown(centres, clump_m * rng.uniform(0.65, 1.3, count), normals, gains)
 
 
 def _conical(rng: np.random.Generator, radius_m: float, height_m: float) -> Crown:
     """Drooping branches that lengthen down the trunk, pale at their tips."""
-    branches = int(14 + 13 * radius_m)
+    branches = int(16 + 18 * radius_m)
     down = np.linspace(0.004, 1, branches) ** 0.8
     lengths_m = radius_m * down**0.8 * rng.uniform(0.72, 1.12, branches)
     bearings = np.arange(branches) * _GOLDEN_ANGLE + rng.normal(rng.uniform(0, 7), 0.25, branches)
@@ -51,22 +51,22 @@ def _conical(rng: np.random.Generator, radius_m: float, height_m: float) -> Crow
     along = np.sqrt(rng.uniform(0.04, 1, len(branch)))
     outward = _directions(bearings[branch] + rng.normal(0, 0.05, len(branch)), np.zeros(len(branch)))
     centres = outward * (along * lengths_m[branch])[:, None]
-    centres[:, 2] = -0.6 * height_m * down[branch] - 0.25 * along * lengths_m[branch]
+    centres[:, 2] = -0.52 * height_m * down[branch] - 0.25 * along * lengths_m[branch]
     gains = 0.95 + 0.18 * along - 0.17 * down[branch]
-    return Crown(centres, 0.46 - 0.28 * along, np.add(outward, (0, 0, 0.9)), gains)
+    return Crown(centres, 0.46 - 0.28 * along, np.add(outward, (0, 0, 0.75)), gains)
 
 
 def _bare(rng: np.random.Generator, radius_m: float, height_m: float) -> Crown:
     """Crooked limbs that fork into twigs."""
-    limbs, steps = int(7 + 3 * radius_m), int(12 * radius_m)
-    outward = _directions(np.arange(limbs) * _GOLDEN_ANGLE + rng.uniform(0, 7), rng.uniform(0.1, 0.7, limbs))
-    wood = np.cumsum(outward[:, None] + rng.normal(0, 0.45, (limbs, steps, 3)), axis=1) * radius_m / steps
+    limbs, steps = int(6 + 2.5 * radius_m), int(10 * radius_m)
+    outward = _directions(np.arange(limbs) * _GOLDEN_ANGLE + rng.normal(0, 0.5, limbs), rng.uniform(0.1, 0.7, limbs))
+    wood = np.cumsum(outward[:, None] + rng.normal(0, 0.7, (limbs, steps, 3)), axis=1) * radius_m / steps
     wood[..., 2] -= rng.uniform(0, 0.3 * height_m, (limbs, 1))
-    forks = wood[:, steps // 3 :: 5].reshape(-1, 1, 3)
-    twigs = forks + rng.normal(0, 0.11 * radius_m, forks.shape) * np.linspace(0.2, 1, 5)[:, None]
+    forks = wood[:, steps // 3 :: 3].reshape(-1, 1, 3)
+    twigs = forks + rng.normal(0, 0.17 * radius_m, forks.shape) * np.linspace(0.2, 1, 5)[:, None]
     centres = np.concatenate([wood.reshape(-1, 3), twigs.reshape(-1, 3)])
     count = len(centres)
-    gains = np.where(np.arange(count) < limbs * steps, 1, 0.8)
+    gains = np.where(np.arange(count) < limbs * steps, 1, 0.72)
     return Crown(centres, np.full(count, 0.06), np.tile((0.0, 0.0, 1.0), (count, 1)), gains)
 
 
@@ -85,14 +85,14 @@ class Species:
     height_m: float
 
 
-OAK = Species(_billowing, (88, 112, 60), 4.6, 16)
-BEECH = Species(_billowing, (108, 132, 64), 3.9, 17)
-BIRCH = Species(_billowing, (134, 148, 82), 2.5, 13)
-PINE = Species(_billowing, (86, 108, 78), 2.9, 15)
-COPPER_BEECH = Species(_billowing, (100, 72, 68), 3.4, 13)
-SPRUCE = Species(_conical, (78, 106, 72), 2.7, 17)
-LARCH = Species(_conical, (122, 140, 72), 2.6, 16)
-SNAG = Species(_bare, (178, 170, 160), 2.6, 14)
+OAK = Species(_billowing, (94, 114, 66), 4.6, 16)
+BEECH = Species(_billowing, (108, 128, 68), 3.9, 17)
+BIRCH = Species(_billowing, (126, 140, 82), 2.5, 13)
+PINE = Species(_billowing, (96, 114, 80), 2.9, 15)
+COPPER_BEECH = Species(_billowing, (100, 80, 72), 3.4, 13)
+SPRUCE = Species(_conical, (88, 110, 74), 2.7, 17)
+LARCH = Species(_conical, (122, 136, 76), 2.6, 16)
+SNAG = Species(_bare, (160, 154, 144), 2.6, 14)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Tree:
         lift_m = self.height_m - (crown.centres[:, 2] + crown.radii_m).max()
         foot = np.array([self.position.real, self.position.imag, 0])
         gains = crown.gains + rng.normal(0, 0.035, len(crown.gains))
-        colours = gains[:, None] * varied(rng, self.species.colour, 0.08)
+        colours = gains[:, None] * varied(rng, self.species.colour, 0.07)
         foliage.add(crown.centres + foot + (0, 0, lift_m), crown.radii_m, colours, crown.normals, owner)
         trunk = foot + np.arange(0, 0.7 * self.height_m, 0.25)[:, None] * (0, 0, 1)
         foliage.add(trunk, 0.012 * self.height_m, _BARK, owner=owner)
