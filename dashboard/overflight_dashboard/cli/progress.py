@@ -1,0 +1,138 @@
+"""Running a job from the terminal, with its progress on stderr."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import TaskID
+
+    from overflight.plans.plan import Job, Results, Runner
+    from overflight_workers.record.status import JobStatus, StageStatus
+
+_REDRAW_S = 0.25
+_PLAIN_LINE_S = 30.0
+
+
+def queued_runner(workers: int | None, workspace: Path | None = None) -> Runner:
+    """A runner on the user's settings. `workspace` takes the place of OVERFLIGHT_WORKSPACE."""
+    from overflight_workers.runner import run_job
+    from overflight_workers.settings import Settings
+
+    settings = Settings() if workspace is None else Settings(workspace=workspace)
+
+    @contextmanager
+    def run(job: Job) -> Iterator[Results]:
+        display = Bars() if sys.stderr.isatty() else Lines()
+        with closing(display), run_job(job, settings.site(), workers, display) as results:
+            display.close()  # the caller may print
+            yield results
+
+    return run
+
+
+class _Pace:
+    """A stage's rate and time left, from the progress seen in this run."""
+
+    def __init__(self, stage: StageStatus) -> None:
+        self._began = time.monotonic()
+        self._found_at = stage.done + stage.partial
+        # The rate is timed from the first progress, or the start of the workers would count as slow work.
+        self._first: tuple[float, float] | None = None
+
+    def words(self, stage: StageStatus) -> str:
+        now, reached = time.monotonic(), stage.done + stage.partial
+        counts = f"{stage.done:,}/{stage.total:,}"
+        if stage.done == stage.total:
+            return f"{counts} in {_clock(now - self._began)}"
+        if self._first is None and reached > self._found_at:
+            self._first = (now, reached)
+        since, start = self._first or (now, reached)
+        if reached <= start or now <= since:
+            return counts
+        rate = (reached - start) / (now - since)
+        speed = f"{rate:.1f}/s" if rate >= 1 else f"{1 / rate:.0f} s each"
+        return f"{counts}, {speed}, {_clock(((stage.total or 0) - reached) / rate)} left"
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(min(seconds, 1e9)))).removeprefix("0:")
+
+
+class _Stages:
+    """Follows the stages that have work in this run, and says how each stands."""
+
+    def __init__(self) -> None:
+        self._paces: dict[str, _Pace] = {}
+        self._finished: set[str] = set()
+
+    def news(self, status: JobStatus) -> Iterator[tuple[StageStatus, str]]:
+        for stage in status.stages:
+            if stage.total and stage.name not in self._finished:
+                if stage.done == stage.total:
+                    self._finished.add(stage.name)
+                yield stage, self._paces.setdefault(stage.name, _Pace(stage)).words(stage)
+
+
+class Bars:
+    """One bar a stage, for a terminal."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[pace]}", markup=False),
+            console=Console(stderr=True),
+            auto_refresh=False,
+            redirect_stdout=False,
+        )
+        self._stages = _Stages()
+        self._tasks: dict[str, TaskID] = {}
+        self._due = 0.0
+
+    def progress(self, status: JobStatus) -> None:
+        for stage, pace in self._stages.news(status):
+            if stage.name not in self._tasks:
+                self._bars.start()
+                self._tasks[stage.name] = self._bars.add_task(stage.title, total=stage.total, pace=pace)
+            self._bars.update(self._tasks[stage.name], completed=stage.done + stage.partial, pace=pace)
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + _REDRAW_S
+            self._bars.refresh()
+
+    def notice(self, text: str) -> None:
+        self._bars.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def close(self) -> None:
+        if self._bars.live.is_started:
+            self._bars.stop()
+
+
+class Lines:
+    """For logs: a line when a stage ends, and one now and then while it lasts."""
+
+    def __init__(self) -> None:
+        self._stages = _Stages()
+        self._due = time.monotonic() + _PLAIN_LINE_S
+
+    def progress(self, status: JobStatus) -> None:
+        for stage, pace in self._stages.news(status):
+            if stage.done == stage.total or time.monotonic() >= self._due:
+                self._due = time.monotonic() + _PLAIN_LINE_S
+                self.notice(f"{stage.title}: {pace}")
+
+    def notice(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
+    def close(self) -> None:
+        sys.stderr.flush()

@@ -1,0 +1,36 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import text
+
+from overflight.errors import OverflightError
+from overflight_workers.record.schema import MIGRATIONS, open_record
+from overflight_workers.record.tables import REVISION, metadata
+
+
+def test_the_migrations_build_the_tables(database):
+    assert ScriptDirectory(MIGRATIONS).get_heads() == [REVISION]
+    with database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_sqlite_does_not_use_wal(database):
+    with database.read() as connection:
+        assert connection.scalar(text("PRAGMA journal_mode")) == "persist"
+
+
+def test_a_newer_schema_is_refused(database, site):
+    with database.write() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(OverflightError, match="newer Overflight"), open_record(site.database_url):
+        pass
+
+
+def test_a_damaged_database_is_named(tmp_path):
+    (tmp_path / "record").write_text("not a database, " * 100)
+    with (
+        pytest.raises(OverflightError, match="record: file is not a database"),
+        open_record(f"sqlite:///{tmp_path}/record"),
+    ):
+        pass
