@@ -1,0 +1,130 @@
+"""The few straight walls that best explain a ring.
+
+A wall runs between two knots of the ring. It costs the squared distance of the ring from it, summed along its length,
+plus a price, which is higher if it is oblique to the building. Dynamic programming finds the cheapest walls.
+"""
+
+from dataclasses import dataclass
+from operator import add
+
+import numpy as np
+from numpy.typing import NDArray
+
+from overflight.objects.rings import Indices, Points, Rings, places
+
+# Prices are in px³: a price of 12 is repaid by bringing 12 px of outline 1 px nearer to its wall.
+_WALL_PRICE = 12.0
+_OBLIQUE_PRICE = 14.0
+_OBLIQUE_PRICE_PER_PX = 0.6
+_FULL_PRICE_POINTS = 80  # walls are cheaper on a shorter ring, which could not otherwise afford four
+_MOST_KNOTS = 64  # in one wall: keeps the search linear; a longer wall comes out as several in line
+_CORNER_POINTS = 2  # at each end of a wall: too rounded to tell its direction
+_FIXED_POINT = 2.0**12
+
+
+@dataclass(frozen=True)
+class Walls:
+    """Walls in order around their rings."""
+
+    ring: Indices
+    start: Points  # where the wall takes over from the one before it
+    centre: Points
+    heading: Points
+    length_px: NDArray[np.float64]
+    misfit: NDArray[np.float64]  # squared distance of the ring from the wall, summed along it
+    square: NDArray[np.bool_]  # along or across the building's direction
+    cut: NDArray[np.int8]
+
+
+class _Moments:
+    """Running sums along rings, from which the best line through any stretch follows in constant time."""
+
+    def __init__(self, rings: Rings) -> None:
+        middle = rings.points + rings.edges / 2
+        x, y = middle.real, middle.imag
+        terms = np.abs(rings.edges) * np.array([np.ones_like(x), x, y, x * x, y * y, x * y])
+        # Sums of integers are exact, so the rings that come earlier leave no trace in a ring's rounding.
+        self._sums = np.zeros((6, len(x) + 1), dtype=np.int64)
+        np.cumsum(np.rint(terms * _FIXED_POINT).astype(np.int64), axis=1, out=self._sums[:, 1:])
+
+    def between(self, first: Indices, end: Indices) -> tuple[NDArray[np.float64], Points, NDArray[np.float64], Points]:
+        """Length, centre, spread and elongation of edges first..end; the elongation's angle is twice the line's."""
+        length_px, x, y, xx, yy, xy = (self._sums.take(end, axis=1) - self._sums.take(first, axis=1)) / _FIXED_POINT
+        length_px = np.maximum(length_px, 1 / _FIXED_POINT)
+        centre = (x + 1j * y) / length_px
+        xx, yy, xy = xx - x * centre.real, yy - y * centre.imag, xy - x * centre.imag
+        return length_px, centre, xx + yy, xx - yy + 2j * xy
+
+
+def fit_walls(rings: Rings, knots: Indices, direction: Points) -> Walls:
+    """Fit walls between the knots of rings that start at a corner, given a rough direction for each polygon."""
+    moments = _Moments(rings)
+    first, end, choices = _stretches(rings, knots)
+    ring = rings.ring[first]
+    length_px, centre, spread, elongation = moments.between(first, end)
+    chord = rings.points[rings.after[end - 1]] - rings.points[first]
+    cut = rings.cut[first]
+
+    discount = np.minimum(rings.sizes / _FULL_PRICE_POINTS, 1)[ring] ** 2
+    oblique_misfit = (spread - np.abs(elongation)) / 2
+    oblique_cost = oblique_misfit + _OBLIQUE_PRICE + _OBLIQUE_PRICE_PER_PX * length_px
+    price = _WALL_PRICE * discount
+    # Both sides of a thin wing lie near one line, but a wall does not turn back.
+    price += np.where(np.abs(chord) < 0.7 * length_px, 1e6, 0)
+    knot_counts = np.bincount(rings.ring[knots])
+
+    for _ in range(2):
+        axis = direction[rings.part[ring]]
+        turned = chord * axis.conj()
+        along = np.abs(turned.real) >= np.abs(turned.imag)
+        signed = np.where(along, elongation, -elongation)
+        square_misfit = (spread - (signed * axis.conj() ** 2).real) / 2
+        cost = np.where(cut > 0, 0, np.minimum(square_misfit, oblique_cost)) + price
+        best = _cheapest(cost.tolist(), choices.tolist(), knot_counts.tolist())
+        square = (square_misfit[best] <= oblique_cost[best]) & (cut[best] == 0)
+
+        guides = best[square]
+        trim = np.minimum((end[guides] - first[guides] - 1) // 2, _CORNER_POINTS)
+        evidence = moments.between(first[guides] + trim, end[guides] - trim)[3] * np.where(along[guides], 1, -1)
+        pooled = direction**2
+        np.add.at(pooled, rings.part[ring[guides]], evidence)
+        direction = direction * np.exp(0.5j * np.angle(pooled * direction.conj() ** 2))
+
+    axis = direction[rings.part[ring[best]]] * np.where(along[best], 1, 1j)
+    heading = np.where(square, axis, np.exp(0.5j * np.angle(elongation[best])))
+    heading = np.where((heading * chord[best].conj()).real < 0, -heading, heading)
+    on_frame = cut[best] > 0
+    heading[on_frame] = np.sign(chord[best][on_frame])
+    start = rings.points[first[best]]
+    misfit = np.where(square, square_misfit[best], oblique_misfit[best])
+    centre = np.where(on_frame, start, centre[best])
+    return Walls(ring[best], start, centre, heading, length_px[best], misfit, square, cut[best])
+
+
+def _stretches(rings: Rings, knots: Indices) -> tuple[Indices, Indices, Indices]:
+    """List every stretch of edges that may be a wall, grouped by its end, shortest first, and each group's size."""
+    number = np.arange(len(knots))
+    barrier = (rings.cut[knots] != rings.cut[rings.before[knots]]) | (knots == rings.starts[rings.ring[knots]])
+    choices = np.minimum(number - np.maximum.accumulate(np.where(barrier, number, 0)) + 1, _MOST_KNOTS)
+    first = knots[np.repeat(number, choices) - places(choices)]
+    return first, np.repeat(np.append(knots[1:], len(rings.points)), choices), choices
+
+
+def _cheapest(costs: list[float], choices: list[int], knot_counts: list[int]) -> Indices:
+    """Choose the stretches that go once round each ring at the least cost."""
+    chosen: list[int] = []
+    knot = stretch = 0
+    for count in knot_counts:
+        least = [0.0]
+        arrivals = []
+        for size in choices[knot : knot + count]:
+            totals = list(map(add, costs[stretch : stretch + size], reversed(least)))
+            least.append(min(totals))
+            arrivals.append((stretch, totals.index(least[-1])))
+            stretch += size
+        knot += count
+        while count:
+            group, skipped = arrivals[count - 1]
+            chosen.append(group + skipped)
+            count -= skipped + 1
+    return np.sort(chosen)
