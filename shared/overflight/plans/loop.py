@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from overflight.plans.plan import Job, Json, Results, Unit, plan_named
+from overflight.plans.plan import Job, Json, Plan, Results, Unit, plan_named
 
 
 @dataclass
@@ -30,12 +30,16 @@ def _as_recorded(value: Json) -> Json:
     return dict(json.loads(json.dumps(value)))
 
 
+def run_in_loop(job: Job) -> AbstractContextManager[Results]:
+    return run_stages(plan_named(job.plan), job.spec)
+
+
 @contextmanager
-def run_in_loop(job: Job) -> Iterator[Results]:
-    spec = _as_recorded(job.spec)
+def run_stages(plan: Plan, spec: Json) -> Iterator[Results]:
+    spec = _as_recorded(spec)
     with TemporaryDirectory(prefix="overflight-") as root:
         kept = _Kept(Path(root))
-        for stage in plan_named(job.plan):
+        for stage in plan:
             kept.values[stage.name] = []
             for index in range(stage.count(spec, kept)):
                 out = kept.folder(stage.name, index)

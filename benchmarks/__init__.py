@@ -1,0 +1,1 @@
+"""The long runs behind the tables in docs/benchmarks.md."""

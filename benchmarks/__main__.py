@@ -1,0 +1,18 @@
+"""Print the tables of docs/benchmarks.md: `make benchmarks`, or `make benchmarks ARGS="speed tiling"`."""
+
+import argparse
+
+from benchmarks import accuracy, out_of_fold, speed, tiling
+from benchmarks.harness import SETS
+
+_TABLES = {"accuracy": accuracy.run, "speed": speed.run, "tiling": tiling.run, "out-of-fold": out_of_fold.run}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("tables", nargs="*", help=f"any of {', '.join(_TABLES)}; by default all")
+parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+arguments = parser.parse_args()
+if unknown := set(arguments.tables) - set(_TABLES):
+    parser.error(f"there is no table {', '.join(unknown)}")
+for table in arguments.tables or _TABLES:
+    print(f"\n## {table}\n")
+    _TABLES[table](arguments.sets)

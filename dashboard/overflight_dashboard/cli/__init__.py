@@ -1,0 +1,48 @@
+"""The `overflight` command. Its modules import the library only when a command runs, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from overflight.errors import InputError, OverflightError
+from overflight_dashboard.cli import demo, jobs, mapping, worker
+
+_INTERRUPTED = 130  # what Typer makes of a KeyboardInterrupt
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, mapping.train, mapping.detect, mapping.evaluate, worker.worker):
+    app.command()(command)
+app.add_typer(jobs.app, name="jobs")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"overflight {version('overflight')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overflight(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Map roofs, tree crowns and ground cover in aerial images."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # each copy of BLAS would start a pool of threads that only spin
+    try:
+        app()
+    except OverflightError as error:
+        typer.echo("Error: " + " ".join(str(error).splitlines()), err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as end:
+        if end.code != _INTERRUPTED:
+            raise
+        typer.echo("Stopped. Run the same command again to resume.", err=True)
+        sys.exit(1)

@@ -1,0 +1,56 @@
+"""`overflight demo`: the whole job, on rendered scenes whose truth is exact."""
+
+from __future__ import annotations
+
+import filecmp
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import overflight
+from overflight_dashboard.cli import reports
+from overflight_dashboard.cli.progress import queued_runner
+from overflight_dashboard.cli.worker import Workers
+
+if TYPE_CHECKING:
+    from overflight.scenes import Scene
+
+_STEPS = 1200  # less than the default, so that both models are ready within three minutes
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path("overflight-demo"),
+    workers: Workers = None,
+) -> None:
+    """Render a town and a forest, learn their roofs and crowns, and map scenes that the models never saw."""
+    from overflight.scenes import render_forest, render_town
+
+    runner, summary = queued_runner(workers), []
+    for name, target, render, seeds in (
+        ("town", "roofs", render_town, (3, 4, 5)),
+        ("forest", "crowns", render_forest, (3, 4)),
+    ):
+        folder, model = out / name, out / name / f"{target}.model"
+        typer.echo(f"\nRendering a {name}, and learning its {target}", err=True)
+        _save(render, name, seeds, folder / "train")
+        _save(render, name, (1, 2), folder / "unseen")
+        overflight.train(folder / "train", folder / "train", target, model, steps=_STEPS, runner=runner)
+        overflight.detect(folder / "unseen", model, folder / "results", runner=runner)
+        scores = overflight.evaluate(folder / "unseen", model, folder / "unseen", folder / "results", runner=runner)
+        summary.append(f"{target.capitalize()} in unseen {name} scenes:{reports.of_scores(scores, by_pixels=False)}")
+        summary += [f"  {file}" for file in scores.files if file.suffix == ".png"]
+    typer.echo("\n".join(["", *summary, "", "Beside each picture lie the GeoPackage and the mask, ready for a GIS."]))
+
+
+def _save(render: Callable[[int], Scene], name: str, seeds: tuple[int, ...], folder: Path) -> None:
+    from overflight.outputs import publish
+
+    with TemporaryDirectory(prefix="overflight-") as drafts:
+        for seed in seeds:
+            render(seed).save(Path(drafts, f"{name}-{seed}.tif"), Path(drafts, f"{name}-{seed}.geojson"))
+        # Files that are already right stay untouched, or an interrupted job would not know its inputs again.
+        _, changed, absent = filecmp.cmpfiles(drafts, folder, [file.name for file in Path(drafts).iterdir()], False)
+        publish(folder, {file: Path(drafts, file) for file in changed + absent})

@@ -1,0 +1,90 @@
+"""`overflight train`, `detect` and `evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import overflight
+from overflight_dashboard.cli import reports
+from overflight_dashboard.cli.jobs import AsJson
+from overflight_dashboard.cli.progress import queued_runner
+from overflight_dashboard.cli.worker import Workers
+
+Images = Annotated[list[Path], typer.Argument(metavar="IMAGES...", help="GeoTIFF, JPEG or PNG files, or folders.")]
+Labels = Annotated[
+    Path, typer.Option(metavar="PATH", help="Polygons, points, masks or Pascal VOC boxes: a file, or a folder.")
+]
+Model = Annotated[Path, typer.Option("--model", metavar="MODEL", help="A file that `train` wrote.")]
+LabelledArea = Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground that is labelled.")]
+Resolution = Annotated[
+    float | None, typer.Option(metavar="M", help="Metres a pixel, for images with no georeferencing.")
+]
+
+
+def train(
+    images: Images,
+    labels: Labels,
+    target: Annotated[str, typer.Option(metavar="roofs|crowns|cover", help="What the labels mark.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    area: LabelledArea = None,
+    resolution: Resolution = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", show_default="by the amount of ground", help="The network's steps.")
+    ] = None,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn from labelled images, and write a model."""
+    runner = queued_runner(workers)
+    result = overflight.train(
+        images, labels, target, out, area=area, resolution=resolution, seed=seed, steps=steps, runner=runner
+    )
+    typer.echo(result.model_dump_json(indent=2) if as_json else reports.of_training(result, has_area=area is not None))
+
+
+def detect(
+    images: Images,
+    model: Model,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for each image's layer and mask.")],
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", metavar="gpkg|geojson", show_default="gpkg", help="Repeat it to get both."),
+    ] = None,
+    area: Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground to map.")] = None,
+    resolution: Resolution = None,
+    tile_size: Annotated[
+        int | None, typer.Option(metavar="PX", show_default="2048", help="Smaller tiles take less memory, more time.")
+    ] = None,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Map images with a model."""
+    result = overflight.detect(
+        images,
+        model,
+        out,
+        area=area,
+        resolution=resolution,
+        tile_size=tile_size,
+        formats=formats or "gpkg",
+        runner=queued_runner(workers),
+    )
+    typer.echo(result.model_dump_json(indent=2) if as_json else reports.of_detection(result, out))
+
+
+def evaluate(
+    images: Images,
+    model: Model,
+    labels: Labels,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for the scores and pictures.")] = None,
+    area: LabelledArea = None,
+    resolution: Resolution = None,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a model against labels, and draw its hits, misses and false alarms."""
+    runner = queued_runner(workers)
+    result = overflight.evaluate(images, model, labels, out, area=area, resolution=resolution, runner=runner)
+    typer.echo(result.model_dump_json(indent=2) if as_json else reports.of_evaluation(result, out))

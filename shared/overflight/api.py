@@ -1,0 +1,136 @@
+"""Training, detection and evaluation as functions. Each checks what it can at once, then hands a job to a runner."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from overflight.errors import InputError
+from overflight.files import File
+from overflight.imagery.raster import Raster, find_images
+from overflight.labels.area import find_area
+from overflight.learning.model import load_model, refuse_to_replace_with_model
+from overflight.objects.export import FORMATS
+from overflight.outputs import refuse_to_replace
+from overflight.plans import detect as detecting
+from overflight.plans import evaluate as evaluating
+from overflight.plans import ground
+from overflight.plans import train as training
+from overflight.plans.inputs import spec_of, title_of
+from overflight.plans.loop import run_in_loop
+from overflight.plans.plan import Job, Runner
+from overflight.targets import target_named
+
+Place = str | PathLike[str]
+
+TILE_PX = 2048
+_TILE_RANGE_PX = range(64, 8193)
+_SMALL_JOB_PX = 16_000_000  # about three seconds of work, which is what starting workers takes
+_IMAGE_OVERHEAD_PX = 300_000  # opening and writing an image's files takes as long as this many pixels
+
+
+def train(
+    images: Place | Iterable[Place],
+    labels: Place,
+    target: str,
+    out: Place,
+    *,
+    area: Place | None = None,
+    resolution: float | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    runner: Runner = run_in_loop,
+) -> training.Trained:
+    """Learn `target` (`roofs`, `crowns` or `cover`) from labelled images, and write the model file `out`.
+
+    `area` says which ground is labelled. `resolution` is in metres a pixel, for images with no georeferencing.
+    `steps` is the length of the network's training; by default it follows the amount of ground.
+    """
+    name = target_named(target).name
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}.")
+    if steps is not None and steps < 1:
+        raise InputError(f"--steps must be 1 or more, not {steps}.")
+    rasters = _rasters(images, resolution)
+    fewest = min(rasters, key=lambda raster: len(raster.bands))
+    rasters = [raster.with_bands(len(fewest.bands), fewest.name) for raster in rasters]
+    options = ground.Options(target=name, area=_area(area, rasters), seed=seed, steps=steps, out=Path(out).absolute())
+    job = Job("train", spec_of(options, rasters, Path(labels)), title_of(f"Train {name} on", rasters))
+    refuse_to_replace_with_model(Path(out))
+    with runner(job) as results:
+        return training.deliver(job.spec, results)
+
+
+def detect(
+    images: Place | Iterable[Place],
+    model: Place,
+    out: Place,
+    *,
+    area: Place | None = None,
+    resolution: float | None = None,
+    tile_size: int | None = None,
+    formats: str | Sequence[str] = "gpkg",
+    runner: Runner = run_in_loop,
+) -> detecting.Detected:
+    """Map the images with a model file. For each, `out` gets `<stem>.<format>` and `<stem>.mask.tif`.
+
+    `tile_size` counts the model's pixels.
+    """
+    endings = tuple(dict.fromkeys(ending.lower() for ending in ([formats] if isinstance(formats, str) else formats)))
+    if not endings or not set(endings) <= set(FORMATS):
+        raise InputError(f"--format is one of {', '.join(FORMATS)}, not {', '.join(endings) or 'nothing'}.")
+    tile_size = TILE_PX if tile_size is None else tile_size
+    if tile_size not in _TILE_RANGE_PX:
+        raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
+    rasters, small = _fit_for(model, _rasters(images, resolution))
+    options = detecting.Options(
+        model=File.at(Path(model)),
+        area=_area(area, rasters),
+        tile_px=tile_size,
+        formats=endings,
+        out=Path(out).absolute(),
+    )
+    job = Job("detect", spec_of(options, rasters), title_of("Detect in", rasters), small)
+    refuse_to_replace(Path(out), (name for raster in rasters for name in detecting.output_names(raster, endings)))
+    with runner(job) as results:
+        return detecting.deliver(job.spec, results)
+
+
+def evaluate(
+    images: Place | Iterable[Place],
+    model: Place,
+    labels: Place,
+    out: Place | None = None,
+    *,
+    area: Place | None = None,
+    resolution: float | None = None,
+    runner: Runner = run_in_loop,
+) -> evaluating.Evaluated:
+    """Score a model file against labels. `out` gets `scores.json`, and `<stem>.overlay.png` for each image."""
+    rasters, small = _fit_for(model, _rasters(images, resolution))
+    folder = None if out is None else Path(out).absolute()
+    options = detecting.Options(
+        model=File.at(Path(model)), area=_area(area, rasters), tile_px=TILE_PX, formats=(), out=folder
+    )
+    job = Job("evaluate", spec_of(options, rasters, Path(labels)), title_of("Evaluate on", rasters), small)
+    if folder:
+        refuse_to_replace(folder, [evaluating.SCORES_FILE, *map(evaluating.picture_name, rasters)])
+    with runner(job) as results:
+        return evaluating.deliver(job.spec, results)
+
+
+def _rasters(images: Place | Iterable[Place], resolution_m: float | None) -> list[Raster]:
+    return find_images(map(Path, [images] if isinstance(images, str | PathLike) else images), resolution_m)
+
+
+def _area(area: Place | None, rasters: list[Raster]) -> File | None:
+    return None if area is None else find_area(Path(area), rasters)
+
+
+def _fit_for(model: Place, rasters: list[Raster]) -> tuple[list[Raster], bool]:
+    """The images as the model reads them, and whether they make a small job."""
+    about, reader, work_px = load_model(model).about, f"the model {model}", 0
+    for raster in rasters:
+        raster.refuse_if_coarser_than(about.resolution_m, reader)
+        rows, cols = max(raster.shape, raster.grid(about.resolution_m).shape)
+        work_px += rows * cols + _IMAGE_OVERHEAD_PX
+    return [raster.with_bands(about.bands, reader) for raster in rasters], work_px <= _SMALL_JOB_PX

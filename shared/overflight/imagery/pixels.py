@@ -1,0 +1,92 @@
+"""Reading windows of pixels, at any resolution, as 8-bit values with a validity mask."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import rasterio.windows
+from numpy.typing import NDArray
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
+
+from overflight.imagery.datasets import Dataset, copy_tiled, opened
+from overflight.imagery.raster import Grid, Raster
+from overflight.imagery.tiles import Tiling, Window
+
+_SAMPLED_WINDOWS = 256
+
+
+class Patch(NamedTuple):
+    pixels: NDArray[np.uint8]  # rows, columns, bands
+    valid: NDArray[np.bool_]  # rows, columns
+
+
+def prepared(raster: Raster, folder: Path) -> Raster:
+    """Do what is done once for a scene, never for a tile: copy it into tiles, and choose its stretch."""
+    if raster.needs_copy:
+        copy_tiled(raster.file.unchanged(), folder / "tiled.tif")
+        raster = raster.model_copy(update={"copy_path": folder / "tiled.tif"})
+    if raster.needs_stretch:
+        tiling = Tiling(raster.shape, 256)
+        chosen = np.random.default_rng(0).permutation(len(tiling))[:_SAMPLED_WINDOWS]
+        with opened(raster.copy_path or raster.file.unchanged()) as dataset:
+            samples = (_read_raw(dataset, raster.grid(), tiling[index].core) for index in sorted(chosen))
+            values = np.concatenate([pixels[valid][::7].ravel() for pixels, valid in samples])
+        raster = raster.model_copy(update={"stretch": stretch_of(values)})
+    return raster
+
+
+def stretch_of(values: NDArray[Any]) -> tuple[float, float]:
+    """One stretch for all bands, so that colours keep their balance."""
+    low, high = (float(end) for end in np.percentile(values, [0.1, 99.9])) if values.size else (0.0, 0.0)
+    return low, high if high > low else low + 1
+
+
+def stretched(pixels: NDArray[Any], stretch: tuple[float, float]) -> NDArray[np.uint8]:
+    low, high = stretch
+    scaled = np.nan_to_num(pixels.astype(np.float32), copy=False).clip(low, high)
+    return np.rint((scaled - low) * (255 / (high - low))).astype(np.uint8)
+
+
+def read(grid: Grid, window: Window) -> Patch:
+    """A window of a `prepared` image. A pixel has the same value whichever window it is read in."""
+    raster = grid.raster
+    original = raster.file.unchanged()
+    with opened(raster.copy_path or original) as dataset:
+        pixels, valid = _read_raw(dataset, grid, window)
+    return Patch(stretched(pixels, raster.stretch) if raster.stretch else pixels, valid)
+
+
+def read_valid(grid: Grid, window: Window) -> NDArray[np.bool_]:
+    """The validity of `read`, without decoding pixels where that can be spared."""
+    with opened(grid.raster.copy_path or grid.raster.file.unchanged()) as dataset:
+        may_hold_nan = np.dtype(dataset.dtypes[0]).kind == "f"
+        return _read_raw(dataset, grid, window)[1] if may_hold_nan else _unmasked(dataset, grid, window)
+
+
+def source_window(grid: Grid, window: Window) -> Any:
+    """A window of the grid in the image's own pixels, where it need not be whole."""
+    left, top = grid.to_image @ (window.left, window.top)
+    right, bottom = grid.to_image @ (window.right, window.bottom)
+    rows, cols = grid.raster.shape
+    return rasterio.windows.Window(left, top, min(right, cols) - left, min(bottom, rows) - top)
+
+
+def _read_raw(dataset: Dataset, grid: Grid, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    bands = grid.raster.bands
+    pixels = np.empty((*window.shape, len(bands)), dataset.dtypes[0])
+    dataset.read(bands, out=pixels.transpose(2, 0, 1), window=source_window(grid, window), resampling=Resampling.cubic)
+    valid = _unmasked(dataset, grid, window)
+    if pixels.dtype.kind == "f":
+        valid &= np.isfinite(pixels).all(axis=2)
+    return pixels, valid
+
+
+def _unmasked(dataset: Dataset, grid: Grid, window: Window) -> NDArray[np.bool_]:
+    bands, source, valid = grid.raster.bands, source_window(grid, window), np.ones(window.shape, bool)
+    if ColorInterp.alpha in dataset.colorinterp:
+        alpha = dataset.colorinterp.index(ColorInterp.alpha) + 1
+        valid &= dataset.read(alpha, out_shape=window.shape, window=source) > 0
+    if {MaskFlags.all_valid, MaskFlags.alpha}.isdisjoint(dataset.mask_flag_enums[bands[0] - 1]):
+        # A pixel is missing only where every band is: pure red holds two zeros, and is still a colour.
+        valid &= dataset.read_masks(bands, out_shape=(len(bands), *window.shape), window=source).any(axis=0)
+    return valid

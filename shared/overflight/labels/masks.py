@@ -1,0 +1,80 @@
+"""Masks: rasters of an image's size that hold 0 for no and one other value for yes."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.enums import ColorInterp
+
+from overflight.errors import LabelError
+from overflight.files import Data, File
+from overflight.imagery.datasets import Dataset, copy_tiled, is_slow_by_window, opened
+from overflight.imagery.ground import Points, apply
+from overflight.imagery.pixels import source_window
+from overflight.imagery.raster import Grid, Raster
+from overflight.imagery.tiles import Tiling, Window
+
+MASK_ENDINGS = (".png", ".tif", ".tiff")
+_MARK_PX = 32
+
+
+class Mask(Data):
+    file: File
+
+    def read(self, grid: Grid, window: Window) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which pixels are yes, and which are known."""
+        with opened(self.file.unchanged(), LabelError) as dataset:
+            values, known = _values(dataset, grid, window)
+        return known & (values != 0), known
+
+
+class MaskFacts(NamedTuple):
+    marks: Points  # a sparse sample of the yes pixels, in the image's pixels
+    area_px: int
+    perimeter_px: int
+
+
+def index_mask(file: File, raster: Raster, copy: Path) -> tuple[Mask, MaskFacts]:
+    """Check a mask against its image, and measure it, one window at a time."""
+    with opened(file.unchanged(), LabelError) as dataset:
+        _refuse_misplaced(dataset, file.path, raster)
+        is_slow = is_slow_by_window(dataset)
+    if is_slow:
+        copy_tiled(file.path, copy, LabelError)
+    mask = Mask(file=File.at(copy) if is_slow else file)
+    seen: set[float] = set()
+    marks, area_px, perimeter_px = [], 0, 0
+    with opened(mask.file.path, LabelError) as dataset:
+        for core, _ in Tiling(raster.shape, 2048):
+            values, known = _values(dataset, raster.grid(), core)
+            yes = known & (values != 0)
+            seen.update(np.unique(values[yes]).tolist())
+            if len(seen) > 1:
+                listed = ", ".join(f"{value:g}" for value in sorted(seen)[:5])
+                raise LabelError(f"{file.path} must hold 0 and one other value, but holds {listed}. Keep one class.")
+            area_px += int(yes.sum())
+            perimeter_px += int((yes[1:] != yes[:-1]).sum() + (yes[:, 1:] != yes[:, :-1]).sum())
+            marks.append(np.argwhere(yes[::_MARK_PX, ::_MARK_PX])[:, ::-1] * _MARK_PX + (core.left, core.top))
+    return mask, MaskFacts(np.concatenate(marks).astype(np.float64), area_px, perimeter_px)
+
+
+def _values(dataset: Dataset, grid: Grid, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    bands = [band for band, tag in enumerate(dataset.colorinterp, 1) if tag != ColorInterp.alpha] or [1]
+    values = dataset.read(bands, window=source_window(grid, window), out_shape=(len(bands), *window.shape)).max(axis=0)
+    known = np.isfinite(values)
+    if dataset.nodata:  # a no-data value of 0 only makes the background transparent
+        known &= values != dataset.nodata
+    return values, known
+
+
+def _refuse_misplaced(dataset: Dataset, path: Path, raster: Raster) -> None:
+    if dataset.shape != raster.shape:
+        raise LabelError(
+            f"{path} has {dataset.width} x {dataset.height} pixels, "
+            f"but {raster.name} has {raster.shape[1]} x {raster.shape[0]}."
+        )
+    if dataset.crs and raster.crs:
+        corners = np.array([(0, 0), (dataset.width, 0), (0, dataset.height)], np.float64)
+        if np.abs(apply(~raster.to_map @ dataset.transform, corners) - corners).max() > 1:
+            raise LabelError(f"{path} is georeferenced to other ground than {raster.name}.")

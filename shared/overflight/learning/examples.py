@@ -1,0 +1,42 @@
+"""Candidates on labelled ground: the judge's examples, and the test of a finished model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from overflight.control.rewards import Referee
+from overflight.evaluation.comparison import Comparison, compare
+from overflight.imagery.pixels import Patch
+from overflight.imagery.tiles import Tile, whole
+from overflight.learning.lessons import Lesson
+from overflight.learning.model import Model
+from overflight.objects.candidates import Candidates
+from overflight.objects.features import Features
+from overflight.objects.finding import find, propose
+from overflight.operators.operator import Context, Recipe
+
+
+class Examples(NamedTuple):
+    features: Features
+    is_right: NDArray[np.bool_]
+
+    @classmethod
+    def pooled(cls, blocks: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
+
+
+def examples(recipes: Sequence[Recipe], patch: Patch, context: Context, referee: Referee, whole_px: int) -> Examples:
+    proposal = propose(recipes, patch, context)
+    candidates = Candidates.pooled(proposal.hypotheses)
+    is_right = np.concatenate([referee.verdicts(hypothesis) for hypothesis in proposal.hypotheses])
+    used = referee.owned(candidates) & (candidates.extents_px <= whole_px)
+    return Examples(proposal.features[used], is_right[used])
+
+
+def examine(model: Model, lesson: Lesson) -> Comparison:
+    """Detect on a block as on any image, and compare as `evaluate` does."""
+    window = whole(lesson.patch.valid.shape)
+    found, _ = find(model, lesson.patch, Tile(window, window), window, np.ones(window.shape, bool))
+    return compare(found.outlines, lesson.truth, lesson.core)

@@ -1,0 +1,135 @@
+"""A model, and its one file: safetensors arrays with a JSON description. Opening it runs no code."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import dataclass
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from overflight.errors import ModelError
+from overflight.evaluation.tally import Scores
+from overflight.files import Data, File
+from overflight.labels.survey import Form, Sizes
+from overflight.operators.operator import Arrays, Recipe
+from overflight.outputs import not_ours, refuse_unwritable, whole_or_nothing, writing_in
+from overflight.targets import TARGETS, Target
+
+FORMAT_VERSION = 1
+_KEY = "overflight"
+
+
+class KeptPath(Data):
+    steps: Recipe
+    reward: float  # by itself, on the training blocks
+
+
+class Training(Data):
+    """What a model learned from, and how it did on blocks that were held out."""
+
+    seed: int
+    steps: int
+    images: tuple[str, ...]  # signatures, by which `evaluate` knows training ground
+    blocks: int
+    ground_m2: float
+    objects: int
+    paths_tried: int
+    held_out_blocks: int
+    held_out: Scores | None  # None when there was too little ground to spare any
+
+
+class About(Data):
+    target: str
+    form: Form
+    bands: int
+    resolution_m: float
+    sizes: Sizes
+    whole_px: int  # objects up to this extent are judged whole; larger ones are joined from pieces
+    paths: tuple[KeptPath, ...]  # the best first
+    threshold: float
+    training: Training | None = None
+
+    @property
+    def is_scored_by_pixels(self) -> bool:
+        return TARGETS[self.target].is_scored_by_pixels(self.form)
+
+
+@dataclass(frozen=True)
+class Model:
+    about: About
+    fitted: dict[str, Arrays]  # by operator name, and the judge's
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.about.target]
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return [path.steps for path in self.about.paths]
+
+    def save(self, path: Path) -> None:
+        arrays = {f"{owner}/{name}": array for owner, own in self.fitted.items() for name, array in own.items()}
+        about = self.about.model_dump(mode="json")
+        header = {"version": FORMAT_VERSION, "about": about, "sha256": _digest(about, arrays)}
+        path.write_bytes(safetensors.numpy.save(arrays, {_KEY: json.dumps(header)}))
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    return load_unchanged(File.at(Path(path), ModelError))
+
+
+@lru_cache(maxsize=4)
+def load_unchanged(file: File) -> Model:
+    path = file.unchanged()
+    try:
+        with safetensors.safe_open(path, "numpy") as stored:
+            header = json.loads((stored.metadata() or {})[_KEY])
+            if header["version"] > FORMAT_VERSION:
+                raise ModelError(
+                    f"{path} has model format {header['version']}, but this Overflight reads up to {FORMAT_VERSION}. "
+                    "Upgrade Overflight."
+                )
+            arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118 (not a mapping)
+        if header["sha256"] != _digest(header["about"], arrays):
+            raise ModelError(f"{path} is damaged: its contents do not match their checksum. Copy or train it again.")
+        about = About.model_validate(header["about"])
+    except OSError as cause:
+        raise ModelError(f"{path} cannot be read: {cause}.") from cause
+    except (safetensors.SafetensorError, ValidationError, KeyError, TypeError, ValueError) as cause:
+        raise ModelError(f"{path} is damaged, or is not an Overflight model. `overflight train` makes one.") from cause
+    fitted: dict[str, dict[str, NDArray[Any]]] = {}
+    for key, array in arrays.items():
+        owner, _, name = key.partition("/")
+        fitted.setdefault(owner, {})[name] = array
+    return Model(about, dict(fitted))
+
+
+def refuse_to_replace_with_model(path: Path) -> None:
+    """A model is one file with no receipt beside it, so it shows by its contents that Overflight wrote it."""
+    refuse_unwritable(path.parent)
+    if path.exists() or path.is_symlink():
+        try:
+            load_model(path)
+        except ModelError as cause:
+            raise not_ours(path) from cause
+
+
+def publish_model(source: Path, path: Path) -> None:
+    refuse_to_replace_with_model(path)
+    with writing_in(path.parent), whole_or_nothing(path) as draft:
+        shutil.copyfile(source, draft)
+
+
+def _digest(about: Any, arrays: Arrays) -> str:
+    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    digest = hashlib.sha256(json.dumps([about, layout], sort_keys=True).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()

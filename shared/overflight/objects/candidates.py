@@ -1,0 +1,114 @@
+"""The objects of one or more hypotheses, held as columns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from overflight.labels.drawing import Ids
+
+Indexes = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Candidate i has the pixels `pixels[starts[i] : starts[i + 1]]`, as flat indexes into its window."""
+
+    starts: Indexes
+    pixels: NDArray[np.int32]
+    boxes: Indexes  # least x, least y, greatest x, greatest y, at pixel corners
+    centroids: NDArray[np.float64]  # x, y
+    path: Indexes  # which of the model's paths made it
+
+    @classmethod
+    def of(cls, ids: Ids, count: int, path: int = 0) -> Self:
+        starts, pixels, boxes, centroids = _gather(ids, count)
+        return cls(starts, pixels, boxes, centroids, np.full(len(boxes), path))
+
+    @classmethod
+    def pooled(cls, parts: list[Self]) -> Self:
+        return cls(
+            np.concatenate([[0], *(part.areas_px for part in parts)]).cumsum(),
+            np.concatenate([part.pixels for part in parts]),
+            np.concatenate([part.boxes for part in parts]),
+            np.concatenate([part.centroids for part in parts]),
+            np.concatenate([part.path for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @property
+    def areas_px(self) -> Indexes:
+        return np.diff(self.starts)
+
+    @property
+    def extents_px(self) -> Indexes:
+        return np.asarray((self.boxes[:, 2:] - self.boxes[:, :2]).max(axis=1))
+
+    @property
+    def centres(self) -> NDArray[np.float64]:
+        return (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
+
+    def means(self, plane: NDArray[np.uint8] | NDArray[np.bool_]) -> NDArray[np.float64]:
+        sums = np.add.reduceat(plane.ravel()[self.pixels], self.starts[:-1], dtype=np.int64)
+        return np.asarray(sums / self.areas_px)
+
+    def overlaps(self, ids: Ids, count: int) -> tuple[Indexes, Indexes, Indexes]:
+        """Each candidate and number that share pixels, and how many."""
+        candidate, number, common_px = _overlaps(self.starts, self.pixels, ids.ravel(), count).T
+        return candidate, number, common_px
+
+
+@numba.njit(cache=True, nogil=True)
+def _gather(ids: Ids, count: int) -> tuple[Indexes, NDArray[np.int32], Indexes, NDArray[np.float64]]:
+    """A counting sort of the pixels by number, which leaves out unused numbers."""
+    rows, cols = ids.shape
+    areas = np.zeros(count + 1, np.int64)
+    for value in ids.flat:
+        if value:
+            areas[value] += 1
+    cursor = np.cumsum(areas) - areas
+    pixels = np.empty(areas.sum(), np.int32)
+    boxes, sums = np.zeros((count + 1, 4), np.int64), np.zeros((count + 1, 2))
+    boxes[:, :2] = rows + cols
+    for row in range(rows):
+        for col in range(cols):
+            number = ids[row, col]
+            if number:
+                pixels[cursor[number]] = row * cols + col
+                cursor[number] += 1
+                sums[number, 0] += col + 0.5
+                sums[number, 1] += row + 0.5
+                boxes[number, 0], boxes[number, 1] = min(boxes[number, 0], col), min(boxes[number, 1], row)
+                boxes[number, 2], boxes[number, 3] = max(boxes[number, 2], col + 1), row + 1
+    starts, used = np.zeros(count + 1, np.int64), 0
+    for slot in range(1, count + 1):
+        if areas[slot]:
+            for side in range(4):
+                boxes[used, side] = boxes[slot, side]
+            sums[used, 0], sums[used, 1] = sums[slot, 0] / areas[slot], sums[slot, 1] / areas[slot]
+            used += 1
+            starts[used] = cursor[slot]
+    return starts[: used + 1], pixels, boxes[:used], sums[:used]
+
+
+@numba.njit(cache=True, nogil=True)
+def _overlaps(starts: Indexes, pixels: NDArray[np.int32], ids: NDArray[np.int32], count: int) -> Indexes:
+    common = np.zeros(count + 1, np.int64)
+    found, total = np.empty((len(pixels), 3), np.int64), 0  # pages that stay untouched cost nothing
+    for candidate in range(len(starts) - 1):
+        first = total
+        for pixel in pixels[starts[candidate] : starts[candidate + 1]]:
+            number = ids[pixel]
+            if number:
+                if not common[number]:
+                    found[total, 0], found[total, 1] = candidate, number
+                    total += 1
+                common[number] += 1
+        for pair in range(first, total):
+            found[pair, 2] = common[found[pair, 1]]
+            common[found[pair, 1]] = 0
+    return found[:total].copy()

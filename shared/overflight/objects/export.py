@@ -1,0 +1,104 @@
+"""Objects as GIS files. The GeoPackage is written first, in batches, and every other file is made from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyogrio.raw
+import rasterio
+import shapely
+
+from overflight.imagery.datasets import TILED, gdal
+from overflight.imagery.ground import is_on_earth, moved
+from overflight.imagery.pixels import read_valid
+from overflight.imagery.raster import Grid, Raster
+from overflight.imagery.tiles import Tiling
+from overflight.labels.area import inside
+from overflight.labels.drawing import burn
+from overflight.labels.vectors import Layer, crs_optional
+from overflight.objects.layer import Objects
+
+UNKNOWN = 255  # in the mask; 0 is no, and 1 is yes
+
+
+@dataclass
+class GeoPackage:
+    path: Path
+    name: str  # of its one layer
+    grid: Grid
+    with_diameter: bool
+    count: int = 0
+    area_m2: float = 0
+
+    @property
+    def layer(self) -> Layer:
+        return Layer(path=self.path, name=self.name, crs=self.grid.raster.crs)
+
+    def add(self, objects: Objects) -> None:
+        """The first call makes the file, even with no objects."""
+        if self.path.exists() and not len(objects):
+            return
+        areas_m2 = self.grid.areas_m2(objects.outlines)
+        columns = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
+        if self.with_diameter:
+            columns["diameter_m"] = (2 * np.sqrt(areas_m2 / np.pi)).round(3)
+        outlines = shapely.orient_polygons(_mended(moved(objects.outlines, self.grid.to_map)))
+        with crs_optional():
+            pyogrio.raw.write(
+                self.path,
+                shapely.to_wkb(outlines),
+                list(columns.values()),
+                list(columns),
+                layer=self.name,
+                driver="GPKG",
+                geometry_type="MultiPolygon",
+                promote_to_multi=True,
+                crs=self.grid.raster.crs,
+                append=self.path.exists(),
+                dataset_options={"VERSION": "1.2"},  # later versions make the GDAL in long-term QGIS releases warn
+            )
+        self.count += len(objects)
+        self.area_m2 += float(areas_m2.sum())
+
+
+def _mended(outlines: np.ndarray) -> np.ndarray:
+    """Rounding to map coordinates can make rings that touched cross."""
+    broken = ~shapely.is_valid(outlines)
+    outlines[broken] = shapely.make_valid(outlines[broken], method="structure", keep_collapsed=False)
+    return outlines
+
+
+def write_geojson(source: Layer, path: Path) -> None:
+    """In longitude and latitude, as RFC 7946 asks, where the image has a place on Earth."""
+    options = {"RFC7946": "YES", "COORDINATE_PRECISION": "12"} if source.crs and is_on_earth(source.crs) else {}
+    with crs_optional(), pyogrio.raw.open_arrow(source.path) as (about, stream):
+        pyogrio.raw.write_arrow(
+            stream,
+            path,
+            layer=source.name,
+            driver="GeoJSON",
+            geometry_name=about["geometry_name"],
+            geometry_type="MultiPolygon",
+            crs=source.crs,
+            layer_options=options,
+        )
+
+
+# By file ending. The GeoPackage needs no converting.
+CONVERTERS: dict[str, Callable[[Layer, Path], None]] = {"geojson": write_geojson}
+FORMATS = ("gpkg", *CONVERTERS)
+
+
+def write_mask(source: Layer, raster: Raster, area: Layer | None, path: Path) -> None:
+    """The outlines on the image's own pixels."""
+    grid, (rows, cols) = raster.grid(), raster.shape
+    place = {} if raster.to_map.is_identity else {"crs": raster.crs, "transform": raster.to_map}
+    profile = {"width": cols, "height": rows, "count": 1, "dtype": "uint8", "nodata": UNKNOWN, **place, **TILED}
+    with gdal(), rasterio.open(path, "w", compress="deflate", zlevel=1, **profile) as mask:
+        for core, _ in Tiling(raster.shape, 2048, align_px=512):
+            values = (burn(source.read(grid, core), core) > 0).view(np.uint8)
+            values[~read_valid(grid, core)] = UNKNOWN
+            if area:
+                values[(values == 0) & ~inside(area, grid, core)] = UNKNOWN
+            mask.write(values, 1, window=((core.top, core.bottom), (core.left, core.right)))

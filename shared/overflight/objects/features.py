@@ -1,0 +1,126 @@
+"""What the judge sees of a candidate: its shape, the maps in and around it, and whether other paths agree."""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from overflight.labels.drawing import Ids
+from overflight.objects.candidates import Candidates, Indexes
+from overflight.operators.operator import Context
+from overflight.operators.tokens import Labeling, Plane
+
+Features = NDArray[np.float64]  # candidates, features
+
+_MAPS = ("inside", "outline", "core")
+_OF_EACH_MAP = ("mean", "spread", "highest", "lowest_within", "highest_within", "on_rim", "around", "at_contact")
+NAMES = (
+    *("log_area_m2", "raggedness", "elongation", "solidity", "touching", "cut_off"),
+    *(f"{plane}_{measure}" for plane in _MAPS for measure in _OF_EACH_MAP),
+    *("agreement", "least_agreement"),
+)
+
+_AROUND_PX = 3
+
+
+def measure(hypotheses: list[Labeling], parts: list[Candidates], context: Context) -> Features:
+    """One row for each candidate of each hypothesis, with the columns of `NAMES`."""
+    areas_px = [_areas_by_number(hypothesis, part) for hypothesis, part in zip(hypotheses, parts, strict=True)]
+    rows = []
+    for hypothesis, part in zip(hypotheses, parts, strict=True):
+        maps = hypothesis.evidence
+        shape, of_maps = _sums(
+            part.starts, part.pixels, hypothesis.ids, context.valid, (maps.inside, maps.outline, maps.core)
+        )
+        agreement = np.ones((len(part), len(hypotheses)))
+        for column, other in enumerate(hypotheses):
+            if other is not hypothesis:
+                agreement[:, column] = _best_iou(part, other, areas_px[column])
+        rows.append(
+            np.column_stack(
+                [
+                    *_shape(shape, part.areas_px, context.resolution_m),
+                    of_maps.reshape(len(part), len(_MAPS) * len(_OF_EACH_MAP)) / 255,
+                    agreement.mean(axis=1),
+                    agreement.min(axis=1),
+                ]
+            )
+        )
+    return np.concatenate(rows)
+
+
+def _areas_by_number(hypothesis: Labeling, part: Candidates) -> Indexes:
+    areas_px = np.zeros(hypothesis.count + 1, np.int64)
+    areas_px[hypothesis.ids.ravel()[part.pixels[part.starts[:-1]]]] = part.areas_px
+    return areas_px
+
+
+def _best_iou(part: Candidates, other: Labeling, other_areas_px: Indexes) -> Features:
+    candidate, number, common_px = part.overlaps(other.ids, other.count)
+    best = np.zeros(len(part))
+    np.maximum.at(best, candidate, common_px / (part.areas_px[candidate] + other_areas_px[number] - common_px))
+    return best
+
+
+def _shape(sums: Features, areas_px: Indexes, resolution_m: float) -> list[Features]:
+    x, y, xx, xy, yy = sums[:, :5].T / areas_px
+    edges, touching, cut_off = sums[:, 5:].T
+    across, down, both = xx - x * x + 1 / 12, yy - y * y + 1 / 12, xy - x * y  # a pixel's own variance is 1/12
+    determinant = across * down - both**2
+    return [
+        np.log(areas_px * resolution_m**2),
+        np.log(edges / np.sqrt(areas_px) / 4),
+        np.log((across + down) / np.sqrt(determinant) / 2),
+        areas_px / (4 * np.pi * np.sqrt(determinant)),  # 1 for an ellipse, 0.95 for a rectangle
+        touching / edges,
+        cut_off / edges,
+    ]
+
+
+@numba.njit(cache=True, nogil=True)
+def _sums(
+    starts: Indexes, pixels: NDArray[np.int32], ids: Ids, valid: NDArray[np.bool_], maps: tuple[Plane, Plane, Plane]
+) -> tuple[Features, Features]:
+    """Moments and counts of edges, and `_OF_EACH_MAP`, from one visit to each candidate's pixels."""
+    rows, cols = ids.shape
+    shapes, measures = np.zeros((len(starts) - 1, 8)), np.zeros((len(starts) - 1, 3, 8))
+    for candidate in range(len(starts) - 1):
+        own = pixels[starts[candidate] : starts[candidate + 1]]
+        shape, measure = shapes[candidate], measures[candidate]
+        measure[:, 3] = 255
+        row0, col0 = divmod(own[0], cols)  # moments about the object's own pixel are the same in every window
+        number = ids[row0, col0]
+        for pixel in own:
+            row, col = divmod(pixel, cols)
+            x, y = col - col0, row - row0
+            for k, term in enumerate((x, y, x * x, x * y, y * y)):
+                shape[k] += term
+            within = True
+            for down, across in ((-1, 0), (0, -1), (0, 1), (1, 0)):
+                far_row = min(max(row + _AROUND_PX * down, 0), rows - 1)
+                far_col = min(max(col + _AROUND_PX * across, 0), cols - 1)
+                within &= ids[far_row, far_col] == number
+                seen = 0 <= row + down < rows and 0 <= col + across < cols and valid[row + down, col + across]
+                neighbour = ids[row + down, col + across] if seen else 0
+                if neighbour != number:
+                    shape[5] += 1
+                    shape[6] += neighbour > 0
+                    shape[7] += not seen
+                    for k in range(3):
+                        measure[k, 5] += maps[k][row, col]
+                        measure[k, 6] += maps[k][far_row, far_col]
+                        if neighbour:
+                            measure[k, 7] = max(measure[k, 7], maps[k][row, col])
+            for k in range(3):
+                value = np.float64(maps[k][row, col])
+                measure[k, 0] += value
+                measure[k, 1] += value * value
+                measure[k, 2] = max(measure[k, 2], value)
+                if within:
+                    measure[k, 3], measure[k, 4] = min(measure[k, 3], value), max(measure[k, 4], value)
+        for k in range(3):
+            measure[k, 0] /= len(own)
+            measure[k, 1] = np.sqrt(max(measure[k, 1] / len(own) - measure[k, 0] ** 2, 0))
+            measure[k, 3], measure[k, 4] = min(measure[k, 3], measure[k, 2]), max(measure[k, 4], measure[k, 0])
+            measure[k, 5] /= shape[5]
+            measure[k, 6] /= shape[5]
+    return shapes, measures

@@ -1,0 +1,1 @@
+"""Tokens, and the library of operators that pass them along."""

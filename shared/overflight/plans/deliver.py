@@ -1,0 +1,18 @@
+"""The last step of a job, taken by whoever asked for it: workers need no access to the user's folders."""
+
+from collections.abc import Callable
+
+from overflight.files import Data
+from overflight.plans import detect, evaluate, train
+from overflight.plans.plan import Job, Json, Results
+
+_BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
+    "train": train.deliver,
+    "detect": detect.deliver,
+    "evaluate": evaluate.deliver,
+}
+
+
+def deliver(job: Job, results: Results) -> Json:
+    """Put a finished job's outputs where its spec says, and return its report. Other packages' plans have none."""
+    return _BY_PLAN[job.plan](job.spec, results).model_dump(mode="json") if job.plan in _BY_PLAN else {}

@@ -1,0 +1,185 @@
+"""Detection: candidates are generated and judged tile by tile, then stitched and written for each image."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from overflight.files import Data, File
+from overflight.imagery.pixels import read
+from overflight.imagery.raster import Grid, Raster
+from overflight.imagery.tiles import Tiling, Window, whole
+from overflight.labels.area import index_area, inside, tiles_in
+from overflight.labels.survey import Form
+from overflight.labels.vectors import Layer
+from overflight.learning.model import Model, load_unchanged
+from overflight.objects.export import CONVERTERS, GeoPackage, write_mask
+from overflight.objects.finding import find, halo_px
+from overflight.objects.layer import Objects
+from overflight.objects.outlines import fit_for_a_map
+from overflight.objects.overlaps import part
+from overflight.outputs import publish
+from overflight.plans import inputs
+from overflight.plans.plan import Json, Results, Stage, Unit, Work
+from overflight.plans.tile_list import TileList
+
+_BATCH = 20_000  # objects held for one write
+
+
+class Options(Data):
+    model: File
+    area: File | None
+    tile_px: int
+    formats: tuple[str, ...]  # none, for objects that are only scored
+    out: Path | None
+
+
+class Mapped(Data):
+    image: Path
+    objects: int
+    area_m2: float
+    files: list[Path]
+
+
+class Detected(Data):
+    target: str
+    images: list[Mapped]
+
+
+def options_of(spec: Json) -> Options:
+    return Options.model_validate(spec["options"])
+
+
+def output_names(raster: Raster, formats: Iterable[str]) -> dict[str, str]:
+    """What a user gets for an image, each with its name in the stitching unit's folder."""
+    return {f"{raster.stem}.{ending}": f"objects.{ending}" for ending in (*formats, "mask.tif")}
+
+
+def _tiling(raster: Raster, options: Options) -> tuple[Model, Grid, Tiling]:
+    model = load_unchanged(options.model)
+    grid = raster.grid(model.about.resolution_m)
+    return model, grid, Tiling(grid.shape, options.tile_px, halo_px(model))
+
+
+def lay_tiles(unit: Unit, numbers: Iterable[int], area: Layer | None) -> Json:
+    """The work of the survey stage that the stages below rely on."""
+    options, chosen = options_of(unit.spec), {}
+    for number in numbers:
+        _, grid, tiling = _tiling(inputs.given_image(unit.spec, number), options)
+        chosen[number] = tiles_in(area, grid, tiling)
+    TileList(unit.out / "tiles.npy").save(chosen)
+    np.save(unit.out / "images.npy", list(chosen))
+    return {"area": area and area.model_dump(mode="json"), "target": load_unchanged(options.model).about.target}
+
+
+def surveyed_images(results: Results) -> np.ndarray:
+    return np.asarray(np.load(results.folder(inputs.SURVEY) / "images.npy", mmap_mode="r"))
+
+
+def _tiles(results: Results) -> TileList:
+    return TileList(results.folder(inputs.SURVEY) / "tiles.npy")
+
+
+def _area(results: Results) -> Layer | None:
+    area = results.value(inputs.SURVEY)["area"]
+    return Layer.model_validate(area) if area else None
+
+
+def _survey(unit: Unit) -> Json:
+    rasters = inputs.given_images(unit.spec)
+    return lay_tiles(unit, range(len(rasters)), index_area(options_of(unit.spec).area, rasters, unit.out))
+
+
+def _generate(unit: Unit) -> Json:
+    number, index = _tiles(unit.earlier)[unit.index]
+    model, grid, tiling = _tiling(inputs.image(unit, number), options_of(unit.spec))
+    tile = tiling[index]
+    patch, finished, pieces = read(grid, tile.window), Objects.pooled([]), Objects.pooled([])
+    if patch.valid.any():
+        finished, pieces = find(model, patch, tile, whole(grid.shape), inside(_area(unit.earlier), grid, tile.window))
+    finished.save(unit.out / "finished.npz")
+    pieces.save(unit.out / "pieces.npz")
+    return {}
+
+
+def _stitch(unit: Unit) -> Json:
+    from overflight.objects.stitching import joined  # spares the other units SciPy's import
+
+    options, number = options_of(unit.spec), int(surveyed_images(unit.earlier)[unit.index])
+    model, grid, tiling = _tiling(inputs.image(unit, number), options)
+    units = _tiles(unit.earlier).of_image(number)
+    with_diameter = model.target.is_round and model.about.form is not Form.POINTS
+    package = GeoPackage(unit.out / "objects.gpkg", model.about.target, grid, with_diameter)
+
+    def load(name: str, generated: Iterable[int]) -> Iterator[Objects]:
+        return (Objects.load(unit.earlier.folder("generate", each) / name) for each in generated)
+
+    for batch in _batches(load("finished.npz", units)):
+        package.add(batch)
+    rows = groupby(units, lambda each: tiling[units[each]].core.bottom)
+    for large in joined((bottom, Objects.pooled(list(load("pieces.npz", row)))) for bottom, row in rows):
+        package.add(_clear_of(package, fit_for_a_map(large, model.target, whole(grid.shape))))
+    unit.report(0.5)
+    for ending in CONVERTERS.keys() & options.formats:
+        CONVERTERS[ending](package.layer, unit.out / f"objects.{ending}")
+    if options.formats:
+        write_mask(package.layer, grid.raster, _area(unit.earlier), unit.out / "objects.mask.tif")
+    return {"objects": package.count, "area_m2": round(package.area_m2, 2)}
+
+
+def _batches(parts: Iterable[Objects]) -> Iterator[Objects]:
+    waiting: list[Objects] = []
+    count = 0
+    for each in parts:
+        waiting.append(each)
+        if (count := count + len(each)) >= _BATCH:
+            yield Objects.pooled(waiting)
+            waiting, count = [], 0
+    yield Objects.pooled(waiting)
+
+
+def _clear_of(package: GeoPackage, large: Objects) -> Objects:
+    """Joined objects give way to the neighbours that their redrawn outlines would overlap."""
+    outlines = large.outlines.copy()
+    for index, (left, top, right, bottom) in enumerate(shapely.bounds(outlines).astype(int).tolist()):
+        written = package.layer.read(package.grid, Window(top, left, bottom + 1, right + 1))
+        rivals = written[shapely.STRtree(written).query(outlines[index], "intersects")]
+        outlines[index] = part(np.append(rivals, outlines[[index]]), np.append(np.ones(len(rivals)), 0))[-1]
+    return Objects(outlines, large.scores)
+
+
+def deliver(spec: Json, results: Results) -> Detected:
+    options, rasters = options_of(spec), inputs.given_images(spec)
+    assert options.out is not None
+    names = [output_names(raster, options.formats) for raster in rasters]
+    files = {name: results.folder("stitch", n) / made for n, own in enumerate(names) for name, made in own.items()}
+    publish(options.out, files)
+    images = [
+        Mapped(image=raster.file.path, files=[options.out / name for name in own], **results.value("stitch", number))
+        for number, (raster, own) in enumerate(zip(rasters, names, strict=True))
+    ]
+    return Detected(target=results.value(inputs.SURVEY)["target"], images=images)
+
+
+def _name_tile(spec: Json, results: Results, index: int) -> str:
+    number, tile = _tiles(results)[index]
+    raster = inputs.given_image(spec, number)
+    return f"{raster.name}, {_tiling(raster, options_of(spec))[2][tile]}"
+
+
+def name_image(spec: Json, results: Results, index: int) -> str:
+    return inputs.given_image(spec, int(surveyed_images(results)[index])).name
+
+
+def count_images(spec: Json, results: Results) -> int:
+    return len(surveyed_images(results))
+
+
+STAGES = (
+    inputs.PREPARE,
+    Stage("generate", "Finding objects", Work.GENERATE, _generate, lambda spec, done: len(_tiles(done)), _name_tile),
+    Stage("stitch", "Stitching", Work.STITCH, _stitch, count_images, name_image, deadline_s=24 * 3600),
+)
+PLAN = (Stage(inputs.SURVEY, "Laying out tiles", Work.PREPARE, _survey), *STAGES)

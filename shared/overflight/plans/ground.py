@@ -1,0 +1,166 @@
+"""The first stages of training: survey the labels, cut the ground into blocks, and hold some out."""
+
+from pathlib import Path
+
+import numpy as np
+
+from overflight.control import graph
+from overflight.errors import LabelError
+from overflight.files import Data, File
+from overflight.imagery.ground import centres
+from overflight.imagery.pixels import read
+from overflight.labels.survey import Form, Sizes
+from overflight.labels.truth import counted, read_truth
+from overflight.learning import blocks
+from overflight.learning.judge import threshold_for
+from overflight.learning.lessons import Lesson
+from overflight.learning.model import About, KeptPath
+from overflight.operators.operator import Recipe
+from overflight.plans import inputs
+from overflight.plans.plan import Json, Results, Stage, Unit, Work
+from overflight.targets import TARGETS, Target
+
+_DEPTH = 4
+
+
+class Options(Data):
+    target: str
+    area: File | None
+    seed: int
+    steps: int | None
+    out: Path
+
+
+class Ground(Data):
+    target_name: str
+    form: Form
+    bands: int
+    sizes: Sizes
+    resolution_m: float
+    blocks: list[blocks.Block]
+    left_out: list[str]
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.target_name]
+
+    @property
+    def by_pixels(self) -> bool:
+        return self.target.is_scored_by_pixels(self.form)
+
+    @property
+    def whole_px(self) -> int:
+        """The halo grows with this, and with it the time that detection takes."""
+        return int(np.clip(self.sizes.large_m / self.resolution_m, 64, 128 if self.by_pixels else 192))
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return graph.paths(self.target.operators, self.sizes.typical_m, _DEPTH)
+
+    def about(self, paths: list[KeptPath], f1: float) -> About:
+        return About(
+            target=self.target_name,
+            form=self.form,
+            bands=self.bands,
+            resolution_m=self.resolution_m,
+            sizes=self.sizes,
+            whole_px=self.whole_px,
+            paths=tuple(paths),
+            threshold=threshold_for(f1),
+        )
+
+
+class Split(Data):
+    """Numbers of blocks. Those with no known pixel are in neither list."""
+
+    training: list[int]
+    held_out: list[int]
+    training_px: int
+    training_objects: int
+
+
+def options_of(spec: Json) -> Options:
+    return Options.model_validate(spec["options"])
+
+
+def ground_of(results: Results) -> Ground:
+    return Ground.model_validate(results.value(inputs.SURVEY))
+
+
+def split_of(results: Results) -> Split:
+    return Split.model_validate(results.value("split"))
+
+
+def lesson_of(results: Results, ground: Ground, number: int, hidden: list[int]) -> Lesson:
+    """A block, with the labels of the `hidden` blocks taken out of its halo."""
+    block = ground.blocks[number]
+    cores = [ground.blocks[other].tile.core for other in hidden if ground.blocks[other].image == block.image]
+    return blocks.without(blocks.load_lesson(results.folder("cut", number) / "block.npz"), block.tile.window, cores)
+
+
+def name_block(spec: Json, results: Results, number: int) -> str:
+    block = ground_of(results).blocks[number]
+    return f"{inputs.given_image(spec, block.image).name}, {block.tile}"
+
+
+def _survey(unit: Unit) -> Json:
+    options, rasters = options_of(unit.spec), inputs.given_images(unit.spec)
+    found, target = inputs.survey_labels(unit, options.area), TARGETS[options.target]
+    target.refuse_unless_taught_by(found.form)
+    used = {number: rasters[number] for number in found.images}
+    resolution_m = blocks.working_resolution_m(
+        list(used.values()), found.sizes.typical_m, target.is_scored_by_pixels(found.form)
+    )
+    for raster in used.values():
+        raster.refuse_if_coarser_than(resolution_m, "training on the other images")
+    grids = {number: raster.grid(resolution_m) for number, raster in used.items()}
+    return Ground(
+        target_name=target.name,
+        form=found.form,
+        bands=len(rasters[0].bands),
+        sizes=found.sizes,
+        resolution_m=resolution_m,
+        blocks=blocks.choose_blocks(found, grids, options.seed),
+        left_out=[raster.name for number, raster in enumerate(rasters) if number not in used],
+    ).model_dump(mode="json")
+
+
+def _cut(unit: Unit) -> Json:
+    ground = ground_of(unit.earlier)
+    number, (core, window) = ground.blocks[unit.index]
+    grid, core = inputs.image(unit, number).grid(ground.resolution_m), core.within(window)
+    patch = read(grid, window)
+    labels = inputs.labelled(unit, number)
+    truth = read_truth(labels, grid, window, patch.valid, ground.form, ground.sizes.typical_m, ground.target.is_round)
+    blocks.save_lesson(Lesson(patch, truth, core), unit.out / "block.npz")
+    return {
+        "known_px": int(truth.known[core.slices].sum()),
+        "yes_px": int((truth.known & (truth.ids > 0))[core.slices].sum()),
+        "objects": int(counted(centres(truth.shapes), core, truth.known).sum()),
+    }
+
+
+def _split(unit: Unit) -> Json:
+    options = options_of(unit.spec)
+    cuts = {number: unit.earlier.value("cut", number) for number in range(unit.earlier.count("cut"))}
+    usable = [number for number, cut in cuts.items() if cut["known_px"]]
+    if not any(cut["yes_px"] for cut in cuts.values()):
+        where = f"outside {options.area.path.name} or " if options.area else ""
+        first = inputs.given_image(unit.spec, 0).name
+        raise LabelError(f"Every label lies {where}where the imagery ({first} first) has no data.")
+    held_out = [usable[place] for place in blocks.hold_out([cuts[number]["yes_px"] for number in usable], options.seed)]
+    training = [number for number in usable if number not in held_out]
+    return Split(
+        training=training,
+        held_out=held_out,
+        training_px=sum(cuts[number]["known_px"] for number in training),
+        training_objects=sum(cuts[number]["objects"] for number in training),
+    ).model_dump(mode="json")
+
+
+STAGES = (
+    Stage(inputs.SURVEY, "Reading labels", Work.PREPARE, _survey, deadline_s=6 * 3600),
+    inputs.PREPARE,
+    Stage("cut", "Cutting blocks", Work.PREPARE, _cut, lambda spec, done: len(ground_of(done).blocks), name_block),
+    Stage("split", "Holding blocks out", Work.PREPARE, _split),
+)

@@ -1,0 +1,86 @@
+"""The stages with which plans begin: getting images and labels ready to be read by window.
+
+A spec is `{"options": ..., "images": [...], "unprepared": [...], "labels": ...}`. It can hold thousands of images,
+so a unit parses only the one that it needs.
+"""
+
+from bisect import bisect_left
+from pathlib import Path
+
+from overflight.files import Data, File
+from overflight.imagery.pixels import prepared
+from overflight.imagery.raster import Raster
+from overflight.labels.sources import Sources, find_labels
+from overflight.labels.survey import Labelled, Survey, survey
+from overflight.plans.plan import Json, Results, Stage, Unit, Work
+
+
+class _Labels(Data):
+    sources: Sources
+    shared: bool
+
+
+def spec_of(options: Data, rasters: list[Raster], labels: Path | None = None) -> Json:
+    spec: Json = {
+        "options": options.model_dump(mode="json"),
+        "images": [raster.model_dump(mode="json") for raster in rasters],
+        "unprepared": [number for number, raster in enumerate(rasters) if raster.needs_copy or raster.needs_stretch],
+    }
+    if labels is not None:
+        sources, shared = find_labels(labels, rasters)
+        spec["labels"] = _Labels(sources=sources, shared=shared).model_dump(mode="json")
+    return spec
+
+
+def title_of(verb: str, rasters: list[Raster]) -> str:
+    return f"{verb} {rasters[0].name}" + (f" and {len(rasters) - 1} more" if len(rasters) > 1 else "")
+
+
+def given_image(spec: Json, number: int) -> Raster:
+    return Raster.model_validate(spec["images"][number])
+
+
+def given_images(spec: Json) -> list[Raster]:
+    return [Raster.model_validate(image) for image in spec["images"]]
+
+
+def image(unit: Unit, number: int) -> Raster:
+    """An image as the stage `PREPARE` left it."""
+    unprepared = unit.spec["unprepared"]
+    place = bisect_left(unprepared, number)
+    if unprepared[place : place + 1] == [number]:
+        return Raster.model_validate(unit.earlier.value(PREPARE.name, place))
+    return given_image(unit.spec, number)
+
+
+def _prepare(unit: Unit) -> Json:
+    return prepared(given_image(unit.spec, unit.spec["unprepared"][unit.index]), unit.out).model_dump(mode="json")
+
+
+def _name_unprepared(spec: Json, earlier: Results, index: int) -> str:
+    return given_image(spec, spec["unprepared"][index]).name
+
+
+PREPARE = Stage(
+    "prepare",
+    "Preparing images",
+    Work.PREPARE,
+    _prepare,
+    count=lambda spec, earlier: len(spec["unprepared"]),
+    describe=_name_unprepared,
+    deadline_s=6 * 3600,
+)
+
+SURVEY = "survey"  # the name of the stage that calls `survey_labels`
+
+
+def survey_labels(unit: Unit, area: File | None) -> Survey:
+    labels = _Labels.model_validate(unit.spec["labels"])
+    found = survey(given_images(unit.spec), labels.sources, labels.shared, area, unit.out)
+    for number, each in found.images.items():
+        (unit.out / f"image-{number}.json").write_text(each.model_dump_json(), "utf-8")
+    return found
+
+
+def labelled(unit: Unit, number: int) -> Labelled:
+    return Labelled.model_validate_json((unit.earlier.folder(SURVEY) / f"image-{number}.json").read_bytes())

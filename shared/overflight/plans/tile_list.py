@@ -1,0 +1,32 @@
+"""Which tile of which image each unit of a stage works on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class TileList:
+    """Kept in a file that is mapped, not read, so that a unit's cost does not grow with the job."""
+
+    path: Path
+
+    def save(self, tiles_by_image: Mapping[int, Sequence[int]]) -> None:
+        images = np.repeat(list(tiles_by_image), [len(tiles) for tiles in tiles_by_image.values()])
+        np.save(self.path, np.stack([images, np.concatenate(list(tiles_by_image.values()))]).astype(np.int64))
+
+    def __len__(self) -> int:
+        return int(np.load(self.path, mmap_mode="r").shape[1])
+
+    def __getitem__(self, unit: int) -> tuple[int, int]:
+        """The image's number and the tile's."""
+        image, tile = np.load(self.path, mmap_mode="r")[:, unit].tolist()
+        return image, tile
+
+    def of_image(self, image: int) -> dict[int, int]:
+        """The tile of each unit that works on this image."""
+        images, tiles = np.load(self.path, mmap_mode="r")
+        first, end = np.searchsorted(images, [image, image + 1]).tolist()
+        return dict(enumerate(tiles[first:end].tolist(), first))
