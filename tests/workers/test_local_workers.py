@@ -22,7 +22,7 @@ def test_two_workers_share_a_job_quietly_and_leave_nothing(desk, start, site):
     assert desk.wait_for(29).pid != desk.wait_for(0).pid
     desk.cure("hang-0")
     result = command.result()
-    assert (result["sum"], result["skipped"], result["threads"]) == (8555, 0, "1")
+    assert (result["sum"], result["skipped"]) == (8555, 0)
     assert desk.indices() == list(range(30))
     assert [line.partition(" in ")[0] for line in command.stderr.splitlines()] == [
         "Squaring [/tiles]: 30/30",
@@ -77,7 +77,7 @@ def test_a_unit_past_its_deadline_is_ended_and_tried_again(desk, run, listener, 
         running = pool.submit(run, desk.job(1, "hasty"))
         wait_until(lambda: listener.notices)
         desk.cure("hang-0")
-        assert running.result()["sum"] == 0
+        assert running.result() == {"sum": 0, "skipped": 0, "threads": "1"}
     assert listener.notices[0].endswith("ran past its deadline of 1 s")
     assert len({attempt.pid for attempt in desk.attempts(0)}) == 2
 
@@ -90,7 +90,7 @@ def test_one_unit_gets_one_worker_and_cancelling_ends_it(desk, start, site):
     with open_ledger(site) as ledger:
         ledger.cancel(1)
     assert command.wait() == 1
-    assert command.stderr == "job 1 was cancelled; the same command resumes it\n"
+    assert command.stderr.endswith("job 1 was cancelled; the same command resumes it\n")
     assert command.group() == []
 
 

@@ -20,19 +20,10 @@ from overflight_workers.record import leases, units
 from overflight_workers.record.database import Database
 from overflight_workers.record.units import Attempt
 from overflight_workers.site import Site
+from overflight_workers.threads import ONE_THREAD
 
 _GRACE_S = 2.0  # for a halted job's unit to stop by itself, which saves starting a new worker
 _IDLE_DEATHS_LIMIT = 3  # for each worker, within a minute
-
-# The cores are shared out by process, and a result must not depend on how many threads summed it.
-_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "OPENCV_FOR_THREADS_NUM": "1",
-    "GDAL_CACHEMAX": "64",  # megabytes; the default is a twentieth of the machine's memory, in every process
-}
 
 
 def usable_cores() -> int:
@@ -94,7 +85,7 @@ class Crew:
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
-                    env=environment | _ENVIRONMENT,
+                    env=environment | ONE_THREAD,
                 )
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)

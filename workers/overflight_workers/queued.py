@@ -63,7 +63,8 @@ def run_on_broker(database: Database, site: Site, url: str, job_id: int, observe
                 sweep()
             except BrokerError:
                 trouble = "Lost the broker; the job goes on when it is back."
-            if not trouble and time.monotonic() - attended_at > _UNATTENDED_S:
+                attended_at = time.monotonic()  # the workers need a moment to reconnect
+            if time.monotonic() - attended_at > _UNATTENDED_S:
                 trouble = "No worker is taking this job. Start one with `overflight worker` and the same settings."
             if trouble and trouble != told:
                 observer.notice(trouble)

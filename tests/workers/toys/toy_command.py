@@ -1,19 +1,12 @@
-"""A command line like Overflight's, whose one job is a toy plan."""
+"""Overflight's command line, with one more command, whose job is a toy plan."""
 
 import json
 import signal
 import sys
 
-import typer
-
-from overflight.errors import InputError, OverflightError
 from overflight.plans.plan import Job
-from overflight_dashboard.cli import jobs, worker
+from overflight_dashboard.cli import app, main
 from overflight_dashboard.cli.progress import queued_runner
-
-app = typer.Typer(pretty_exceptions_enable=False)
-app.add_typer(jobs.app, name="jobs")
-app.command()(worker.worker)
 
 
 @app.command()
@@ -23,10 +16,5 @@ def run(desk: str, n: int, plan: str = "squares", workers: int = 1, small: bool 
 
 
 if __name__ == "__main__":
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    try:
-        app()
-    except OverflightError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored if the tests run in a shell's background
+    main()
