@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from overflight.objects.rings import Indices, Points, Rings, places
 
 _STRETCH_POINTS = 256  # Douglas-Peucker is quadratic at worst, so it gets a long ring in stretches
-_SMALL_RING_POINTS = 48  # a shorter ring is relaxed and thinned in proportion, or nothing of its shape would be left
+_SMALL_RING_POINTS = 40  # a shorter ring is relaxed and thinned in proportion, or nothing of its shape would be left
 
 
 def relax(rings: Rings, passes: int) -> Rings:
@@ -35,7 +35,7 @@ def relax(rings: Rings, passes: int) -> Rings:
     return replace(rings, points=blurred + blur(rings.points - blurred))
 
 
-def knots(rings: Rings, tolerance_px: float) -> Indices:
+def knots(rings: Rings, tolerance_px: float | NDArray[np.float64]) -> Indices:
     """Choose points that follow each ring within the tolerance: at least four, and all where it meets the frame."""
     chosen = (rings.cut != rings.cut[rings.before]) | (places(rings.sizes) % _STRETCH_POINTS == 0)
 
@@ -47,7 +47,7 @@ def knots(rings: Rings, tolerance_px: float) -> Indices:
     # The third coordinate carries each point's index through GEOS, which ignores it.
     xyz = np.column_stack([rings.points.real[index], rings.points.imag[index], index])
     stretches = shapely.linestrings(xyz, indices=np.repeat(np.arange(len(first)), counts))
-    tolerances_px = tolerance_px * _scale(rings)[rings.ring[first]]
+    tolerances_px = (tolerance_px * _scale(rings))[rings.ring[first]]
     kept = shapely.get_coordinates(shapely.simplify(stretches, tolerances_px, preserve_topology=False), include_z=True)
     chosen[kept[:, 2].astype(np.intp)] = True
     chosen |= (rings.total(chosen.astype(np.intp)) < 4)[rings.ring]
@@ -75,4 +75,4 @@ def restore_areas(rings: Rings, areas: NDArray[np.float64]) -> Rings:
 
 
 def _scale(rings: Rings) -> NDArray[np.float64]:
-    return np.clip(rings.sizes / _SMALL_RING_POINTS, 0.25, 1)
+    return np.clip(rings.sizes / _SMALL_RING_POINTS, 0.35, 1)

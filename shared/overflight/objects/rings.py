@@ -58,7 +58,7 @@ class Rings:
     @cached_property
     def areas(self) -> NDArray[np.float64]:
         """Signed: a hole's is opposite to its shell's."""
-        return self.total((self.points.conj() * self.edges).imag) / 2
+        return self.total((self.points.conj() * self.edges).imag / 2)
 
     def total(self, values: NDArray[Any]) -> NDArray[Any]:
         """Sum a value of each point over each ring."""

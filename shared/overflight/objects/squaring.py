@@ -4,20 +4,23 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from overflight.objects.curves import knots, relax, restore_areas
-from overflight.objects.rings import Frame, Outlines, Points, Rings, places, redraw
+from overflight.objects.rings import Frame, Indices, Outlines, Points, Rings, places, redraw
 from overflight.objects.walls import fit_walls
 
 _PASSES = 3
 _KNOT_TOLERANCE_PX = 0.4
 _UNSQUARED_TOLERANCE_PX = 0.6
 _HARMONICS = (1.0, 0.7, 0.4)  # of the headings modulo 90°; tapered, so that their density has no side lobes
-_LEAST_AGREEMENT = 0.2
+_LEAST_AGREEMENT = 0.06
+_CLEAR_AGREEMENT = 0.25  # above this, a ring has walls however round it is
+_MOST_ROUNDNESS = 0.993
 _SMALL_ROOF_POINTS = 48  # a blob this small is round whatever its roof was, and most roofs are rectangles
-_MOST_MISFIT_PX = 1.3
-_LEAST_STEP_PX = 1.5
+_MOST_MISFIT_PX = 1.8
+_LEAST_STEP_PX = 2.0
 _CORNER_REACH_PX = 5.0
 
 
@@ -36,15 +39,32 @@ def square(outlines: Outlines, frame: Frame) -> Outlines:
     Round and irregular roofs are only simplified. `frame` is the image's edge (xmin, ymin, xmax, ymax): a roof that it
     cuts stays flush with it, and the cut has no say in the roof's direction.
     """
-    return redraw(outlines, frame, _footprints)
+    squared = redraw(outlines, frame, _footprints)
+    # A straightened wall can run through a courtyard that lay close behind it.
+    breached = _count_holes(squared) < _count_holes(outlines)
+    squared[breached] = redraw(outlines[breached], frame, _unsquared)
+    return squared
+
+
+def _count_holes(outlines: Outlines) -> NDArray[np.number]:
+    parts, owner = shapely.get_parts(outlines, return_index=True)
+    return np.bincount(owner, shapely.get_num_interior_rings(parts), minlength=len(outlines))
+
+
+def _unsquared(rings: Rings) -> Rings:
+    relaxed = relax(rings, _PASSES)
+    return restore_areas(relaxed.take(knots(relaxed, _KNOT_TOLERANCE_PX)), rings.areas)
 
 
 def _footprints(rings: Rings) -> Rings:
     relaxed = _from_a_corner(relax(rings, _PASSES))
     direction, agreement = _directions(relaxed)
-    walls = fit_walls(relaxed, knots(relaxed, _KNOT_TOLERANCE_PX), direction)
+    # Knots at every wobble of a long wall would be more than one wall may span.
+    tolerance_px = np.clip(np.sqrt(rings.sizes) / 30, _KNOT_TOLERANCE_PX, _LEAST_STEP_PX)
+    walls = fit_walls(relaxed, knots(relaxed, tolerance_px), direction)
     misfit = np.bincount(walls.ring, walls.misfit) / np.bincount(walls.ring, walls.length_px)
-    straight = ((agreement > _LEAST_AGREEMENT) | (rings.sizes < _SMALL_ROOF_POINTS)) & (misfit < _MOST_MISFIT_PX**2)
+    walled = agreement > np.where(_roundness(relaxed) > _MOST_ROUNDNESS, _CLEAR_AGREEMENT, _LEAST_AGREEMENT)
+    straight = (walled | (rings.sizes < _SMALL_ROOF_POINTS)) & (misfit < _MOST_MISFIT_PX**2)
 
     columns = walls.start, walls.centre, walls.heading, walls.length_px, walls.square, walls.cut
     rows = list(map(_Wall, *(column.tolist() for column in columns)))
@@ -72,7 +92,8 @@ def _from_a_corner(rings: Rings) -> Rings:
     reach_px = np.abs(rings.points - (rings.total(rings.points) / rings.sizes)[rings.ring])
     farthest = np.flatnonzero(reach_px == np.maximum.reduceat(reach_px, rings.starts)[rings.ring])
     offset = farthest[np.searchsorted(farthest, rings.starts)] - rings.starts
-    return rings.take(rings.starts[rings.ring] + (places(rings.sizes) + offset[rings.ring]) % rings.sizes[rings.ring])
+    place: Indices = (places(rings.sizes) + offset[rings.ring]) % rings.sizes[rings.ring]
+    return rings.take(rings.starts[rings.ring] + place)
 
 
 def _directions(rings: Rings) -> tuple[Points, NDArray[np.float64]]:
@@ -90,6 +111,17 @@ def _directions(rings: Rings) -> tuple[Points, NDArray[np.float64]]:
     pooled = np.add.reduceat(density, np.flatnonzero(np.diff(rings.part, prepend=-1)))
     agreement = density.max(axis=1) / np.maximum(rings.total(weight) * sum(_HARMONICS), 1e-9)
     return np.exp(1j * trials[pooled.argmax(axis=1)]), agreement
+
+
+def _roundness(rings: Rings) -> NDArray[np.float64]:
+    """Each ring's area over that of the ellipse with the same inertia: 1 for any ellipse, 0.955 for any rectangle."""
+    one, other = rings.points, rings.points[rings.after]
+    share = (one.conj() * other).imag / 2 / rings.areas[rings.ring]
+    centre = rings.total(share * (one + other)) / 3
+    spread = rings.total(share * ((one + other) * one.conj() + other * other.conj()).real) / 6 - np.abs(centre) ** 2
+    elongation = rings.total(share * ((one + other) * one + other * other)) / 6 - centre**2
+    ellipse = 2 * np.pi * np.sqrt(np.maximum(spread**2 - np.abs(elongation) ** 2, 1e-9))
+    return np.asarray(np.abs(rings.areas) / ellipse, dtype=np.float64)
 
 
 def _corners(walls: list[_Wall]) -> list[tuple[complex, int]]:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from overflight.objects.rings import Indices, Points, Rings, places
 
-# Prices are in px³: a price of 12 is repaid by bringing 12 px of outline 1 px nearer to its wall.
-_WALL_PRICE = 12.0
-_OBLIQUE_PRICE = 14.0
-_OBLIQUE_PRICE_PER_PX = 0.6
-_FULL_PRICE_POINTS = 80  # walls are cheaper on a shorter ring, which could not otherwise afford four
+# Prices are in px³: a price of 20 is repaid by bringing 20 px of outline 1 px nearer to its wall.
+_WALL_PRICE = 20.0
+_OBLIQUE_PRICE = 35.0
+_OBLIQUE_PRICE_PER_PX = 0.5
+_USUAL_RING_POINTS = 110
 _MOST_KNOTS = 64  # in one wall: keeps the search linear; a longer wall comes out as several in line
 _CORNER_POINTS = 2  # at each end of a wall: too rounded to tell its direction
-_FIXED_POINT = 2.0**12
+_TICKS_PER_PX = 32
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,19 @@ class _Moments:
 
     def __init__(self, rings: Rings) -> None:
         middle = rings.points + rings.edges / 2
-        x, y = middle.real, middle.imag
-        terms = np.abs(rings.edges) * np.array([np.ones_like(x), x, y, x * x, y * y, x * y])
-        # Sums of integers are exact, so the rings that come earlier leave no trace in a ring's rounding.
+        # Sums of integers are exact: earlier rings leave no trace, and a misfit is not lost among large coordinates.
+        length, x, y = np.rint(np.array([np.abs(rings.edges), middle.real, middle.imag]) * _TICKS_PER_PX).astype(
+            np.int64
+        )
+        terms = length * np.array([np.ones_like(x), x, y, x * x, y * y, x * y])
         self._sums = np.zeros((6, len(x) + 1), dtype=np.int64)
-        np.cumsum(np.rint(terms * _FIXED_POINT).astype(np.int64), axis=1, out=self._sums[:, 1:])
+        np.cumsum(terms, axis=1, out=self._sums[:, 1:])
 
     def between(self, first: Indices, end: Indices) -> tuple[NDArray[np.float64], Points, NDArray[np.float64], Points]:
         """Length, centre, spread and elongation of edges first..end; the elongation's angle is twice the line's."""
-        length_px, x, y, xx, yy, xy = (self._sums.take(end, axis=1) - self._sums.take(first, axis=1)) / _FIXED_POINT
-        length_px = np.maximum(length_px, 1 / _FIXED_POINT)
+        ticks = _TICKS_PER_PX ** np.array([1, 2, 2, 3, 3, 3])[:, None]
+        length_px, x, y, xx, yy, xy = (self._sums.take(end, axis=1) - self._sums.take(first, axis=1)) / ticks
+        length_px = np.maximum(length_px, 1 / _TICKS_PER_PX)
         centre = (x + 1j * y) / length_px
         xx, yy, xy = xx - x * centre.real, yy - y * centre.imag, xy - x * centre.imag
         return length_px, centre, xx + yy, xx - yy + 2j * xy
@@ -65,10 +68,11 @@ def fit_walls(rings: Rings, knots: Indices, direction: Points) -> Walls:
     chord = rings.points[rings.after[end - 1]] - rings.points[first]
     cut = rings.cut[first]
 
-    discount = np.minimum(rings.sizes / _FULL_PRICE_POINTS, 1)[ring] ** 2
     oblique_misfit = (spread - np.abs(elongation)) / 2
     oblique_cost = oblique_misfit + _OBLIQUE_PRICE + _OBLIQUE_PRICE_PER_PX * length_px
-    price = _WALL_PRICE * discount
+    # A short ring could not afford four walls at the usual price, and a long one's wobble would pay for steps.
+    size = rings.sizes / _USUAL_RING_POINTS
+    price = _WALL_PRICE * np.clip(np.minimum(size**2, np.sqrt(size)), 0, 4)[ring]
     # Both sides of a thin wing lie near one line, but a wall does not turn back.
     price += np.where(np.abs(chord) < 0.7 * length_px, 1e6, 0)
     knot_counts = np.bincount(rings.ring[knots])
