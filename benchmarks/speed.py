@@ -9,7 +9,10 @@ from statistics import median
 from benchmarks.harness import MATERIAL, WORK, detect, folder_of, header, measured, row
 from benchmarks.mosaic import SIDE_PX, mosaic
 
-_PEER_NEEDS = "torch==2.13.0 scikit-image scikit-learn opencv-python-headless huggingface_hub safetensors rasterio shapely pyogrio"
+_PEER_NEEDS = (
+    "torch==2.13.0 huggingface_hub safetensors scikit-image scikit-learn opencv-python-headless "
+    "rasterio shapely pyogrio"
+)
 
 
 def _peer_python() -> Path:

@@ -9,6 +9,7 @@ import typer
 
 from overflight.errors import InputError, OverflightError
 from overflight_dashboard.cli import demo, jobs, mapping, worker
+from overflight_workers.threads import ONE_THREAD
 
 _INTERRUPTED = 130  # what Typer makes of a KeyboardInterrupt
 
@@ -35,7 +36,7 @@ def _overflight(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # each copy of BLAS would start a pool of threads that only spin
+    os.environ.update(ONE_THREAD)  # a small job runs in this process
     try:
         app()
     except OverflightError as error:

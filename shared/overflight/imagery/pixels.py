@@ -44,7 +44,7 @@ def stretch_of(values: NDArray[Any]) -> tuple[float, float]:
 def stretched(pixels: NDArray[Any], stretch: tuple[float, float]) -> NDArray[np.uint8]:
     low, high = stretch
     scaled = np.nan_to_num(pixels.astype(np.float32), copy=False).clip(low, high)
-    return np.rint((scaled - low) * (255 / (high - low))).astype(np.uint8)
+    return np.asarray(np.rint((scaled - low) * (255 / (high - low))), np.uint8)
 
 
 def read(grid: Grid, window: Window) -> Patch:

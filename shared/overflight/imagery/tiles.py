@@ -51,8 +51,7 @@ class Window(NamedTuple):
 
     def holds(self, xy: NDArray[np.float64]) -> NDArray[np.bool_]:
         """For points of shape (n, 2). A point on a seam belongs to exactly one side."""
-        inside: NDArray[np.bool_] = ((xy >= (self.left, self.top)) & (xy < (self.right, self.bottom))).all(axis=1)
-        return inside
+        return np.asarray(((xy >= (self.left, self.top)) & (xy < (self.right, self.bottom))).all(axis=1))
 
 
 def whole(shape: tuple[int, ...]) -> Window:

@@ -35,7 +35,10 @@ def _header(lines: list[str], path: Path) -> tuple[int, str, list[int]]:
     """The first line that names both columns, for spreadsheets put titles above it."""
     for number, line in enumerate(lines[:50]):
         for delimiter in ",;\t|":
-            names = [name.strip().lower() for name in next(csv.reader([line[:10_000]], delimiter=delimiter), [])]
+            names = [
+                name.strip().lower()
+                for name in next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            ]
             if names.count("x") == names.count("y") == 1:
                 return number, delimiter, [names.index("x"), names.index("y")]
     raise LabelError(

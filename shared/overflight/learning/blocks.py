@@ -86,7 +86,7 @@ def without(lesson: Lesson, window: Window, hidden: Sequence[Window]) -> Lesson:
 def save_lesson(lesson: Lesson, path: Path) -> None:
     patch, truth = lesson.patch, lesson.truth
     facts = {"core": np.array(lesson.core), "form": np.array(truth.form.value), "size_px": np.array(truth.size_px)}
-    np.savez(path, ids=truth.ids, known=truth.known, **patch._asdict(), **facts, **packed(truth.shapes))
+    np.savez(path, ids=truth.ids, known=truth.known, **patch._asdict() | facts | packed(truth.shapes))
 
 
 def load_lesson(path: Path) -> Lesson:

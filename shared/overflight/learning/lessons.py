@@ -25,7 +25,7 @@ def wanted_maps(ids: Ids) -> NDArray[np.uint8]:
     depth = cv2.distanceTransform((inside & ~outline).view(np.uint8), cv2.DIST_L2, 5).clip(0, CROP_PX) + inside / 2
     deepest = np.full(ids.max() + 1, 1e-3)
     np.maximum.at(deepest, ids.ravel(), depth.ravel())
-    return np.rint(255 * np.dstack([inside, outline, depth / deepest[ids]])).astype(np.uint8)
+    return np.asarray(np.rint(255 * np.dstack([inside, outline, depth / deepest[ids]])), np.uint8)
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,9 @@ def fit(
 
     def study(state: Any, step: int, shard: int) -> Any:
         images, wanted = crops.batch(np.random.default_rng([seed, step, shard]), _CROPS_A_SHARD)
-        return jax.block_until_ready(_gradients(state[0], images, wanted, emphasis))
+        learned = _gradients(state[0], images, wanted, emphasis)
+        learned[0]["stem"]["kernel"].block_until_ready()  # the last to be computed
+        return learned
 
     done, state = _restored(checkpoints, (new.weights, jax.jit(optimizer.init)(new.weights), start))
     with ThreadPoolExecutor(_SHARDS) as threads:
@@ -156,7 +158,9 @@ def _restored(checkpoints: Path, fresh: Any) -> tuple[int, Any]:
     if not (checkpoints / "network.npz").exists():
         return 0, jax.device_put(fresh)
     with np.load(checkpoints / "network.npz") as saved:
-        return int(saved["done"]), jax.device_put(structure.unflatten([saved[f"arr_{n}"] for n in range(len(leaves))]))
+        return int(saved["done"]), jax.device_put(
+            jax.tree.unflatten(structure, [saved[f"arr_{n}"] for n in range(len(leaves))])
+        )
 
 
 def _folded(weights: Tree, running: Tree) -> dict[str, NDArray[np.float32]]:

@@ -30,7 +30,7 @@ def flood(ids: NDArray[np.int32], depth: Plane, mask: Plane) -> None:
                 if 0 <= near < rows * cols and allowed[near] and not number[near]:
                     number[near] = number[pixel]
                     following[near] = -1
-                    queue = min(np.int64(level[near]), water)
+                    queue = min(int(level[near]), water)
                     if first[queue] < 0:
                         first[queue] = near
                     else:

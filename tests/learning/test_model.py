@@ -1,0 +1,44 @@
+import pickle
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from overflight import load_model
+from overflight.errors import ModelError
+from overflight.learning import model
+
+
+def test_a_model_saved_again_is_the_same_file(plain, tmp_path):
+    load_model(plain.model).save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == plain.model.read_bytes()
+
+
+def test_a_model_does_not_name_the_users_files(plain):
+    assert plain.image.stem.encode() not in plain.model.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:100],
+        lambda data: data[:-1],
+        lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+        lambda data: data.replace(b'bands\\": 3', b'bands\\": 4'),
+        lambda data: pickle.dumps({"weights": 1}),
+        lambda data: safetensors.numpy.save({"weights": np.ones(3)}),
+    ],
+)
+def test_a_damaged_model_is_refused(plain, tmp_path, damage):
+    (tmp_path / "bad.model").write_bytes(damage(plain.model.read_bytes()))
+    with pytest.raises(ModelError, match=r"bad\.model is damaged"):
+        load_model(tmp_path / "bad.model")
+
+
+def test_a_newer_format_asks_for_an_upgrade(plain, tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(model, "FORMAT_VERSION", model.FORMAT_VERSION + 1)
+        load_model(plain.model).save(tmp_path / "new.model")
+    with pytest.raises(ModelError, match="Upgrade"):
+        load_model(tmp_path / "new.model")

@@ -1,0 +1,116 @@
+"""Images, labels and models for tests. The plain scenes are bright rectangles on dark ground, so answers are known."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pyogrio.raw
+import pytest
+import rasterio
+import shapely
+from affine import Affine
+from hypothesis import settings
+
+import overflight
+from overflight.imagery.datasets import gdal
+from overflight.imagery.ground import moved
+from overflight.imagery.tiles import whole
+from overflight.labels.drawing import burn
+from overflight.labels.vectors import crs_optional
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+UTM = "EPSG:32633"
+PLACE = Affine(0.5, 0, 500_000, 0, -0.5, 5_000_000)
+COMMAND = Path(sys.executable).with_name("overflight")
+
+
+def write_image(path, pixels, crs=UTM, transform=PLACE, **options):
+    pixels = np.atleast_3d(pixels)
+    rows, cols, bands = pixels.shape
+    place = {"crs": crs, "transform": transform} if crs else {}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with gdal(), rasterio.open(path, "w", None, cols, rows, bands, dtype=pixels.dtype, **place, **options) as file:
+        file.write(pixels.transpose(2, 0, 1))
+    return path
+
+
+def write_shapes(path, shapes, crs=UTM, transform=PLACE, **options):
+    """`shapes` are in pixels."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    wkb = shapely.to_wkb(moved(np.array(shapes, object), transform))
+    with crs_optional():
+        pyogrio.raw.write(path, wkb, [], [], crs=crs, geometry_type="Unknown", **options)
+    return path
+
+
+def read_layer(path, transform=PLACE):
+    """The outlines in pixels, and the columns."""
+    about, _, wkb, columns = pyogrio.raw.read(path)
+    fields = dict(zip(about["fields"], columns, strict=True))
+    return SimpleNamespace(outlines=moved(shapely.from_wkb(wkb), ~transform), crs=about["crs"], fields=fields, **fields)
+
+
+def paint(shapes, shape, seed=0):
+    noise = np.random.default_rng(seed).normal(0, 8, (*shape, 3))
+    inside = burn(np.array(shapes, object), whole(shape))[..., None] > 0
+    return (np.where(inside, (200, 150, 130), (60, 90, 55)) + noise).clip(1, 254).astype(np.uint8)
+
+
+def scatter(shape, seed):
+    """Turned rectangles, one to most cells of a lattice."""
+    rng, shapes = np.random.default_rng(seed), []
+    for row, col in np.ndindex(shape[0] // 56, shape[1] // 56):
+        (x, y), (a, b) = np.array([col, row]) * 56 + 28 + rng.uniform(-4, 4, 2), rng.uniform(8, 15, 2)
+        if rng.random() < 0.8:
+            shapes.append(shapely.affinity.rotate(shapely.box(x - a, y - b, x + a, y + b), rng.uniform(0, 90)))
+    return shapes
+
+
+def iou(a, b):
+    return shapely.area(shapely.intersection(a, b)) / shapely.area(shapely.union(a, b))
+
+
+def run(*arguments, command=COMMAND, **options):
+    return subprocess.run([command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+@pytest.fixture(scope="session")
+def plain(tmp_path_factory):
+    """A labelled image, an unseen one with its truth, and a model of roofs."""
+    folder = tmp_path_factory.mktemp("plain")
+    hall = shapely.box(20, 410, 180, 540).difference(shapely.box(70, 455, 120, 495))
+    taught, truth = [*scatter((392, 448), 1), hall], scatter((560, 672), 2)
+    image, labels = (
+        write_image(folder / "taught.tif", paint(taught, (560, 448))),
+        write_shapes(folder / "taught.gpkg", taught),
+    )
+    trained = overflight.train(image, labels, "roofs", folder / "roofs.model", steps=250)
+    pixels = paint(truth, (560, 672), 3)
+    return SimpleNamespace(
+        image=image,
+        labels=labels,
+        trained=trained,
+        model=trained.model,
+        pixels=pixels,
+        truth=np.array(truth),
+        unseen=write_image(folder / "unseen.tif", pixels),
+        unseen_labels=write_shapes(folder / "unseen.gpkg", truth),
+    )
+
+
+def need(is_there, what):
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def outside():
+    """The folder of real imagery, which is no part of the project."""
+    folder = os.environ.get("OVERFLIGHT_TEST_DATA")
+    need(folder and Path(folder, "data").is_dir(), "OVERFLIGHT_TEST_DATA, a folder with data/, formats/ and bench/")
+    return Path(folder)

@@ -1,0 +1,37 @@
+"""Each form of label in the benchmark sets, briefly trained, and scored by code that shares nothing with ours."""
+
+import json
+import sys
+
+import pytest
+
+import overflight
+from material import run
+from overflight.errors import ImageError
+
+
+@pytest.mark.parametrize(("name", "least"), [("banepa", 0.4), ("canopy", 0.6), ("neon", 0.4), ("naip", 0.5)])
+def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, least):
+    folder, model = outside / "data" / name, tmp_path / "model"
+    about = json.loads((folder / "set.json").read_text())
+    scale = {"resolution": about["resolution_m"]}
+    overflight.train(folder / "train/images", folder / "train/labels", about["target"], model, steps=200, **scale)
+    overflight.detect(folder / "test/images", model, tmp_path, **scale)
+    ours = overflight.evaluate(folder / "test/images", model, folder / "test/labels", **scale)
+    theirs = json.loads(run("-B", outside / "bench/score.py", folder, tmp_path, command=sys.executable).stdout)
+    assert (ours.iou if ours.by_pixels else ours.f1) == pytest.approx(theirs["score"], abs=0.005)
+    assert theirs["score"] > least
+
+
+def test_rasters_as_users_save_them_are_mapped_or_refused_by_name(outside, plain, tmp_path):
+    refused = {}
+    for path in sorted((outside / "formats").rglob("*")):
+        if path.suffix in (".tif", ".jpg", ".vrt"):
+            try:
+                files = overflight.detect(path, plain.model, tmp_path, resolution=0.5).images[0].files
+            except ImageError as error:
+                refused[path.name] = str(error)
+            else:
+                assert all(file.exists() for file in files)
+    assert all(name in message for name, message in refused.items())
+    assert set(refused) == {"all-nodata.tif", "rotated.tif", "cog_cmap.tif", "inverted_lat.tif", "sample_geotiff.tif"}
