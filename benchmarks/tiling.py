@@ -11,7 +11,7 @@ from benchmarks.harness import WORK, detect, folder_of, header, row
 from benchmarks.mosaic import mosaic
 
 # Sizes that cut each set's images into several tiles.
-_TILE_PX = {"santa-rosa": 2048, "banepa": 1024, "accra": 1024, "canopy": 128, "neon": 256, "naip": 256}
+_TILE_PX = {"santa-rosa": 1760, "banepa": 1024, "accra": 1024, "canopy": 128, "neon": 256, "naip": 256}
 _SAME_IOU = 0.99
 
 

@@ -22,7 +22,6 @@ from overflight.targets import target_named
 
 Place = str | PathLike[str]
 
-TILE_PX = 2048
 _TILE_RANGE_PX = range(64, 8193)
 _SMALL_JOB_PX = 16_000_000  # about three seconds of work, which is what starting workers takes
 _IMAGE_OVERHEAD_PX = 300_000  # opening and writing an image's files takes as long as this many pixels
@@ -73,13 +72,12 @@ def detect(
 ) -> detecting.Detected:
     """Map the images with a model file. For each, `out` gets `<stem>.<format>` and `<stem>.mask.tif`.
 
-    `tile_size` counts the model's pixels.
+    `tile_size` counts the model's pixels. The default keeps a process under 1 GB.
     """
     endings = tuple(dict.fromkeys(ending.lower() for ending in ([formats] if isinstance(formats, str) else formats)))
     if not endings or not set(endings) <= set(FORMATS):
         raise InputError(f"--format is one of {', '.join(FORMATS)}, not {', '.join(endings) or 'nothing'}.")
-    tile_size = TILE_PX if tile_size is None else tile_size
-    if tile_size not in _TILE_RANGE_PX:
+    if tile_size is not None and tile_size not in _TILE_RANGE_PX:
         raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
     rasters, small = _fit_for(model, _rasters(images, resolution))
     options = detecting.Options(
@@ -109,7 +107,7 @@ def evaluate(
     rasters, small = _fit_for(model, _rasters(images, resolution))
     folder = None if out is None else Path(out).absolute()
     options = detecting.Options(
-        model=File.at(Path(model)), area=_area(area, rasters), tile_px=TILE_PX, formats=(), out=folder
+        model=File.at(Path(model)), area=_area(area, rasters), tile_px=None, formats=(), out=folder
     )
     job = Job("evaluate", spec_of(options, rasters, Path(labels)), title_of("Evaluate on", rasters), small)
     if folder:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -69,8 +70,9 @@ def test_ctrl_c_leaves_nothing_and_the_same_command_ends_with_the_undisturbed_mo
     arguments = train_arguments(plain, tmp_path / "m", plain.trained.about.training.steps)
     command = [COMMAND, *map(str, arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as first:
-        assert any("Holding blocks out" in line for line in first.stderr)
-        time.sleep(1)
+        while not any(Path(os.environ["OVERFLIGHT_WORKSPACE"]).rglob("network.npz")):  # the first checkpoint
+            assert first.poll() is None
+            time.sleep(0.05)
         workers = psutil.Process(first.pid).children(recursive=True)
         os.killpg(first.pid, signal.SIGINT)
         said = first.stderr.read()

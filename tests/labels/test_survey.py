@@ -101,6 +101,7 @@ def test_points_are_pixel_centres_however_the_table_was_saved(folder, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("", "is empty"),
         ("lon,lat\n1,2\n", "one column x"),
         ("x,y\n1,2\n3,oak\n", "line 3: 'oak'"),
         ("x,y\n1,2\n3\n", "line 3"),

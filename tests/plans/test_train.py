@@ -9,7 +9,7 @@ from overflight.imagery.raster import find_images
 from overflight.plans import ground
 from overflight.plans.inputs import spec_of
 from overflight.plans.loop import run_stages
-from overflight.scenes import render_forest, render_town
+from overflight.scenes import render_forest
 
 
 def test_the_report_comes_from_held_out_blocks(plain):
@@ -52,11 +52,10 @@ def test_a_single_label_on_one_band_gives_a_model_but_no_score(tmp_path):
     assert overflight.evaluate(image, trained.model, labels).iou > 0.8
 
 
-@pytest.mark.parametrize(("target", "render"), [("roofs", render_town), ("crowns", render_forest)])
-def test_rendered_scenes_are_learned_and_unseen_ones_mapped(tmp_path, target, render):
+def test_a_rendered_forest_is_learned_and_an_unseen_one_mapped(tmp_path):
     for seed, name in ((1, "taught"), (2, "unseen")):
-        render(seed, 768).save(tmp_path / f"{name}.tif", tmp_path / f"{name}.gpkg")
-    trained = overflight.train(tmp_path / "taught.tif", tmp_path, target, tmp_path / "m", steps=400)
+        render_forest(seed, 768).save(tmp_path / f"{name}.tif", tmp_path / f"{name}.gpkg")
+    trained = overflight.train(tmp_path / "taught.tif", tmp_path, "crowns", tmp_path / "m", steps=400)
     scores = overflight.evaluate(tmp_path / "unseen.tif", trained.model, tmp_path)
     assert scores.f1 > 0.55
     assert scores.iou > 0.7

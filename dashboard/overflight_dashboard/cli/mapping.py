@@ -55,7 +55,8 @@ def detect(
     area: Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground to map.")] = None,
     resolution: Resolution = None,
     tile_size: Annotated[
-        int | None, typer.Option(metavar="PX", show_default="2048", help="Smaller tiles take less memory, more time.")
+        int | None,
+        typer.Option(metavar="PX", show_default="about 1750", help="Smaller tiles take less memory, more time."),
     ] = None,
     workers: Workers = None,
     as_json: AsJson = False,

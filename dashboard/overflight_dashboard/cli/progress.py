@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _REDRAW_S = 0.25
 _PLAIN_LINE_S = 30.0
+_QUIET_S = 5.0
 
 
 def queued_runner(workers: int | None, workspace: Path | None = None) -> Runner:
@@ -119,17 +120,25 @@ class Bars:
 
 
 class Lines:
-    """For logs: a line when a stage ends, and one now and then while it lasts."""
+    """For logs: a line when a stage ends, and one now and then while it lasts.
+
+    The first lines wait a moment, so that a job that stops on bad input prints its error and nothing else.
+    """
 
     def __init__(self) -> None:
         self._stages = _Stages()
         self._due = time.monotonic() + _PLAIN_LINE_S
+        self._quiet_until = time.monotonic() + _QUIET_S
+        self._waiting: list[str] = []
 
     def progress(self, status: JobStatus) -> None:
         for stage, pace in self._stages.news(status):
             if stage.done == stage.total or time.monotonic() >= self._due:
                 self._due = time.monotonic() + _PLAIN_LINE_S
-                self.notice(f"{stage.title}: {pace}")
+                self._waiting.append(f"{stage.title}: {pace}")
+        if self._waiting and (status.current is None or time.monotonic() >= self._quiet_until):
+            self.notice("\n".join(self._waiting))
+            self._waiting.clear()
 
     def notice(self, text: str) -> None:
         print(text, file=sys.stderr)

@@ -9,7 +9,7 @@ from typing import Any
 import rasterio
 import rasterio.shutil
 from rasterio._err import CPLE_BaseError
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, RasterioError
 
 from overflight.errors import ImageError, InputError
 
@@ -31,6 +31,7 @@ _SMALL_PX = 4096 * 4096
 def gdal() -> Iterator[None]:
     with rasterio.Env(**_STRICT), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        warnings.simplefilter("ignore", NodataShadowWarning)  # alpha is read as well, so nothing is shadowed
         yield
 
 

@@ -17,7 +17,7 @@ def read_points(path: Path, raster: Raster) -> Shapes:
     # Only digits and the two headings matter, so a name in another encoding may be garbled.
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines(keepends=True)
     if not any(line.strip() for line in lines):
-        return np.empty(0, object)
+        raise LabelError(f"{path} is empty. For an image with no trees, keep the header line x,y.")
     start, delimiter, columns = _header(lines, path)
     rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     points = []

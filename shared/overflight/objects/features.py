@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from overflight.labels.drawing import Ids
 from overflight.objects.candidates import Candidates, Indexes
 from overflight.operators.operator import Context
-from overflight.operators.tokens import Labeling, Plane
+from overflight.operators.tokens import Labeling
 
 Features = NDArray[np.float64]  # candidates, features
 
@@ -27,10 +27,7 @@ def measure(hypotheses: list[Labeling], parts: list[Candidates], context: Contex
     areas_px = [_areas_by_number(hypothesis, part) for hypothesis, part in zip(hypotheses, parts, strict=True)]
     rows = []
     for hypothesis, part in zip(hypotheses, parts, strict=True):
-        maps = hypothesis.evidence
-        shape, of_maps = _sums(
-            part.starts, part.pixels, hypothesis.ids, context.valid, (maps.inside, maps.outline, maps.core)
-        )
+        shape, of_maps = _sums(part.starts, part.pixels, hypothesis.ids, context.valid, hypothesis.evidence.stacked)
         agreement = np.ones((len(part), len(hypotheses)))
         for column, other in enumerate(hypotheses):
             if other is not hypothesis:
@@ -78,7 +75,7 @@ def _shape(sums: Features, areas_px: Indexes, resolution_m: float) -> list[Featu
 
 @numba.njit(cache=True, nogil=True)
 def _sums(
-    starts: Indexes, pixels: NDArray[np.int32], ids: Ids, valid: NDArray[np.bool_], maps: tuple[Plane, Plane, Plane]
+    starts: Indexes, pixels: NDArray[np.int32], ids: Ids, valid: NDArray[np.bool_], maps: NDArray[np.uint8]
 ) -> tuple[Features, Features]:
     """Moments and counts of edges, and `_OF_EACH_MAP`, from one visit to each candidate's pixels."""
     rows, cols = ids.shape
@@ -89,11 +86,17 @@ def _sums(
         measure[:, 3] = 255
         row0, col0 = divmod(own[0], cols)  # moments about the object's own pixel are the same in every window
         number = ids[row0, col0]
+        row = row0
         for pixel in own:
-            row, col = divmod(pixel, cols)
+            while pixel >= (row + 1) * cols:  # the pixels are in order, and dividing is slow
+                row += 1
+            col = pixel - row * cols
             x, y = col - col0, row - row0
-            for k, term in enumerate((x, y, x * x, x * y, y * y)):
-                shape[k] += term
+            shape[0] += x
+            shape[1] += y
+            shape[2] += x * x
+            shape[3] += x * y
+            shape[4] += y * y
             within = True
             for down, across in ((-1, 0), (0, -1), (0, 1), (1, 0)):
                 far_row = min(max(row + _AROUND_PX * down, 0), rows - 1)
@@ -106,12 +109,12 @@ def _sums(
                     shape[6] += neighbour > 0
                     shape[7] += not seen
                     for k in range(3):
-                        measure[k, 5] += maps[k][row, col]
-                        measure[k, 6] += maps[k][far_row, far_col]
+                        measure[k, 5] += maps[row, col, k]
+                        measure[k, 6] += maps[far_row, far_col, k]
                         if neighbour:
-                            measure[k, 7] = max(measure[k, 7], maps[k][row, col])
+                            measure[k, 7] = max(measure[k, 7], maps[row, col, k])
             for k in range(3):
-                value = np.float64(maps[k][row, col])
+                value = np.float64(maps[row, col, k])
                 measure[k, 0] += value
                 measure[k, 1] += value * value
                 measure[k, 2] = max(measure[k, 2], value)

@@ -69,7 +69,7 @@ def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np
     near = np.flatnonzero(is_wanted & ~crosses & core.grown(about.whole_px // 2).holds(middles))
     traced = _outlines(ids, near, boxes, is_cut, window)
     near, traced = near[~shapely.is_empty(traced)], traced[~shapely.is_empty(traced)]
-    finished = fit_for_a_map(Objects(traced, scores[near]), model.target, frame)
+    finished = fit_for_a_map(Objects(traced, scores[near]), model, frame)
     return finished[core.holds(middles[near])], _pieces(ids, np.flatnonzero(crosses), boxes, proposal.inside, tile)
 
 

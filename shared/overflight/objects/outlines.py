@@ -1,14 +1,35 @@
 """From pixel staircases to outlines that are fit for a map."""
 
+import numpy as np
+import shapely
+
+from overflight.imagery.ground import Shapes
 from overflight.imagery.tiles import Window
+from overflight.learning.model import Model
 from overflight.objects.layer import Objects
 from overflight.objects.overlaps import part
 from overflight.objects.smoothing import smooth
 from overflight.objects.squaring import square
-from overflight.targets import Target
 
 _STYLES = {"squared": square, "smooth": smooth}
+_PINHOLE_PX = 3  # across
+_PINHOLE_SHARE = 1 / 6  # of a typical roof's or crown's width
 
 
-def fit_for_a_map(traced: Objects, target: Target, frame: Window) -> Objects:
-    return Objects(part(_STYLES[target.outline](traced.outlines, frame.bounds), traced.scores), traced.scores)
+def fit_for_a_map(traced: Objects, model: Model, frame: Window) -> Objects:
+    size_px = model.about.sizes.typical_m / model.about.resolution_m
+    pinhole_px = max(_PINHOLE_PX, _PINHOLE_SHARE * size_px if model.target.is_countable else 0)
+    redrawn = _STYLES[model.target.outline](without_pinholes(traced.outlines, pinhole_px**2), frame.bounds)
+    return Objects(part(redrawn, traced.scores), traced.scores)
+
+
+def without_pinholes(outlines: Shapes, least_px2: float) -> Shapes:
+    """A flaw in the map is no courtyard. The few outlines of several parts are left as they are."""
+    filled = outlines.copy()
+    for index in np.flatnonzero(shapely.get_num_interior_rings(outlines)):
+        shell, *holes = shapely.get_rings(outlines[index])
+        kept = [
+            hole for hole, area in zip(holes, shapely.area(shapely.polygons(holes)), strict=True) if area >= least_px2
+        ]
+        filled[index] = shapely.Polygon(shell, kept)
+    return filled

@@ -5,8 +5,8 @@ plus a price, which is higher if it is oblique to the building. Dynamic programm
 """
 
 from dataclasses import dataclass
-from operator import add
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -84,7 +84,7 @@ def fit_walls(rings: Rings, knots: Indices, direction: Points) -> Walls:
         signed = np.where(along, elongation, -elongation)
         square_misfit = (spread - (signed * axis.conj() ** 2).real) / 2
         cost = np.where(cut > 0, 0, np.minimum(square_misfit, oblique_cost)) + price
-        best = _cheapest(cost.tolist(), choices.tolist(), knot_counts.tolist())
+        best = np.flatnonzero(_cheapest(cost, choices, knot_counts))
         square = (square_misfit[best] <= oblique_cost[best]) & (cut[best] == 0)
 
         guides = best[square]
@@ -114,21 +114,22 @@ def _stretches(rings: Rings, knots: Indices) -> tuple[Indices, Indices, Indices]
     return first, np.repeat(np.append(knots[1:], len(rings.points)), choices), choices
 
 
-def _cheapest(costs: list[float], choices: list[int], knot_counts: list[int]) -> Indices:
-    """Choose the stretches that go once round each ring at the least cost."""
-    chosen: list[int] = []
-    knot = stretch = 0
+@numba.njit(cache=True, nogil=True)
+def _cheapest(costs: NDArray[np.float64], choices: Indices, knot_counts: Indices) -> NDArray[np.bool_]:
+    """Mark the stretches that go once round each ring at the least cost."""
+    chosen = np.zeros(len(costs), np.bool_)
+    least = np.zeros(len(choices) + 1)  # to reach each knot of the ring in hand
+    arrival, span = np.zeros(len(choices) + 1, np.int64), np.zeros(len(choices) + 1, np.int64)
+    first = stretch = 0
     for count in knot_counts:
-        least = [0.0]
-        arrivals = []
-        for size in choices[knot : knot + count]:
-            totals = list(map(add, costs[stretch : stretch + size], reversed(least)))
-            least.append(min(totals))
-            arrivals.append((stretch, totals.index(least[-1])))
-            stretch += size
-        knot += count
-        while count:
-            group, skipped = arrivals[count - 1]
-            chosen.append(group + skipped)
-            count -= skipped + 1
-    return np.sort(chosen)
+        for knot in range(1, count + 1):
+            least[knot] = np.inf
+            for back in range(1, choices[first + knot - 1] + 1):
+                if costs[stretch] + least[knot - back] < least[knot]:
+                    least[knot], arrival[knot], span[knot] = costs[stretch] + least[knot - back], stretch, back
+                stretch += 1
+        first += count
+        while count and span[count]:
+            chosen[arrival[count]] = True
+            count -= span[count]
+    return chosen

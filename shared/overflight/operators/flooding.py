@@ -6,34 +6,42 @@ from numpy.typing import NDArray
 
 from overflight.operators.tokens import Plane
 
+Ints = NDArray[np.int32]
+
 
 @numba.njit(cache=True, nogil=True)
-def flood(ids: NDArray[np.int32], depth: Plane, mask: Plane) -> None:
+def flood(ids: Ints, depth: Plane, mask: Plane) -> None:
     """Grow the numbered seeds of `ids` over the mask, in place, entering the deepest pixels first."""
     rows, cols = ids.shape
-    number, level, allowed = ids.ravel(), depth.ravel(), mask.ravel()
-    first, last = np.full(256, -1, np.int32), np.full(256, -1, np.int32)  # one queue for each level
-    following = np.empty(rows * cols, np.int32)
-    for pixel in range(rows * cols):
-        if number[pixel]:
-            following[pixel] = -1
-            if first[level[pixel]] < 0:
-                first[level[pixel]] = pixel
-            else:
-                following[last[level[pixel]]] = pixel
-            last[level[pixel]] = pixel
+    # One queue for each level, as linked entries. Entries are packed, so memory is touched only as it is used.
+    first, last = np.full(256, -1, np.int32), np.full(256, -1, np.int32)
+    entries, used = np.empty((rows * cols, 3), np.int32), 0  # row, column, next entry
+    for row in range(rows):
+        above, below = max(row - 1, 0), min(row + 1, rows - 1)
+        for col in range(cols):
+            if ids[row, col]:
+                left, right = max(col - 1, 0), min(col + 1, cols - 1)
+                if not (ids[above, col] and ids[below, col] and ids[row, left] and ids[row, right]):
+                    _enqueue(entries, used, first, last, depth[row, col], row, col)
+                    used += 1
     for water in range(255, -1, -1):
-        pixel = first[water]
-        while pixel >= 0:
-            col = pixel % cols
-            for near in (pixel - cols, pixel - (col > 0), pixel + (col < cols - 1), pixel + cols):
-                if 0 <= near < rows * cols and allowed[near] and not number[near]:
-                    number[near] = number[pixel]
-                    following[near] = -1
-                    queue = min(int(level[near]), water)
-                    if first[queue] < 0:
-                        first[queue] = near
-                    else:
-                        following[last[queue]] = near
-                    last[queue] = near
-            pixel = following[pixel]
+        entry = first[water]
+        while entry >= 0:
+            from_row, from_col = entries[entry, 0], entries[entry, 1]
+            for down, across in ((-1, 0), (0, -1), (0, 1), (1, 0)):
+                y, x = from_row + down, from_col + across
+                if 0 <= y < rows and 0 <= x < cols and not ids[y, x] and mask[y, x]:
+                    ids[y, x] = ids[from_row, from_col]
+                    _enqueue(entries, used, first, last, min(int(depth[y, x]), water), y, x)
+                    used += 1
+            entry = entries[entry, 2]
+
+
+@numba.njit(inline="always")
+def _enqueue(entries: Ints, entry: int, first: Ints, last: Ints, level: int, row: int, col: int) -> None:
+    entries[entry, 0], entries[entry, 1], entries[entry, 2] = row, col, -1
+    if first[level] < 0:
+        first[level] = entry
+    else:
+        entries[last[level], 2] = entry
+    last[level] = entry

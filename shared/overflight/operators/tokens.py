@@ -1,7 +1,9 @@
 """The typed data that operators pass along. Every array covers the same window of the working grid."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +22,11 @@ class Probability:
     inside: Plane
     outline: Plane
     core: Plane  # rises from an object's rim to its middle, whatever its size
+
+    @cached_property
+    def stacked(self) -> NDArray[np.uint8]:
+        """Rows, columns, maps."""
+        return np.asarray(cv2.merge([self.inside, self.outline, self.core]), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)

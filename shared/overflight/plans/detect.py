@@ -25,13 +25,14 @@ from overflight.plans import inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.tile_list import TileList
 
+_WINDOW_PX = 2048  # by default, a tile and its halo: this sets a worker's memory
 _BATCH = 20_000  # objects held for one write
 
 
 class Options(Data):
     model: File
     area: File | None
-    tile_px: int
+    tile_px: int | None
     formats: tuple[str, ...]  # none, for objects that are only scored
     out: Path | None
 
@@ -59,8 +60,8 @@ def output_names(raster: Raster, formats: Iterable[str]) -> dict[str, str]:
 
 def _tiling(raster: Raster, options: Options) -> tuple[Model, Grid, Tiling]:
     model = load_unchanged(options.model)
-    grid = raster.grid(model.about.resolution_m)
-    return model, grid, Tiling(grid.shape, options.tile_px, halo_px(model))
+    grid, halo = raster.grid(model.about.resolution_m), halo_px(model)
+    return model, grid, Tiling(grid.shape, options.tile_px or _WINDOW_PX - 2 * halo, halo)
 
 
 def lay_tiles(unit: Unit, numbers: Iterable[int], area: Layer | None) -> Json:
@@ -120,7 +121,7 @@ def _stitch(unit: Unit) -> Json:
         package.add(batch)
     rows = groupby(units, lambda each: tiling[units[each]].core.bottom)
     for large in joined((bottom, Objects.pooled(list(load("pieces.npz", row)))) for bottom, row in rows):
-        package.add(_clear_of(package, fit_for_a_map(large, model.target, whole(grid.shape))))
+        package.add(_clear_of(package, fit_for_a_map(large, model, whole(grid.shape))))
     unit.report(0.5)
     for ending in CONVERTERS.keys() & options.formats:
         CONVERTERS[ending](package.layer, unit.out / f"objects.{ending}")
