@@ -18,12 +18,12 @@ from overflight.evaluation.tally import Tally
 from overflight.imagery.raster import find_images
 from overflight.learning import judge
 from overflight.learning.examples import Examples, examine, examples
-from overflight.learning.lessons import Crops, Lesson
+from overflight.learning.lessons import Lesson
 from overflight.learning.model import KeptPath, Model
 from overflight.learning.training import fit
-from overflight.operators.operator import Arrays, Context
+from overflight.operators.operator import Arrays, Context, Course
 from overflight.operators.tokens import Colour
-from overflight.plans.ground import STAGES, Ground, Options, ground_of, lesson_of
+from overflight.plans.ground import STAGES, Ground, Options, ground_of, hidden_parts, lesson_of
 from overflight.plans.inputs import spec_of
 from overflight.plans.loop import run_stages
 
@@ -32,7 +32,7 @@ _STEPS = 3000  # two thirds of the default, for two thirds of the ground
 
 def _network(lessons: list[Lesson], steps: int) -> Arrays:
     with TemporaryDirectory() as checkpoints:
-        return fit(Crops(lessons), steps, 0, True, Path(checkpoints), lambda share: None)
+        return fit(Course(lessons, True, 0, steps, Path(checkpoints), lambda share: None))
 
 
 def _learn(ground: Ground, taught: list[tuple[Lesson, Arrays]], network: Arrays) -> Model:
@@ -55,12 +55,14 @@ def _learn(ground: Ground, taught: list[tuple[Lesson, Arrays]], network: Arrays)
 def _measure(name: str) -> list[float]:
     known = folder_of(name) / "train"
     options = Options(target=about(name)["target"], area=None, seed=0, steps=None, out=Path())
-    with run_stages(STAGES, spec_of(options, find_images([known / "images"]), known / "labels")) as results:
+    spec = spec_of(options, find_images([known / "images"]), known / "labels")
+    with run_stages(STAGES, spec) as results:
         ground = ground_of(results)
         scored, one, other = (list(range(start, len(ground.blocks), 3)) for start in range(3))
 
         def lessons(numbers: list[int], hidden: list[int]) -> list[Lesson]:
-            return [lesson_of(results, ground, number, hidden) for number in numbers]
+            parts = hidden_parts(spec, ground, hidden)
+            return [lesson_of(results, ground, number, parts[number]) for number in numbers]
 
         network = _network(lessons(one + other, scored), _STEPS)
         in_sample = _learn(ground, [(lesson, network) for lesson in lessons(one + other, scored)], network)

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,10 @@ import pytest
 import shapely
 from affine import Affine
 
+import overflight
 from material import COMMAND, PLACE, UTM, read_layer, run, write_image, write_shapes
+from overflight.errors import OutputError
+from overflight_dashboard.cli.progress import queued_runner
 
 
 def succeed(*arguments):
@@ -86,6 +90,23 @@ def test_ctrl_c_leaves_nothing_and_the_same_command_ends_with_the_undisturbed_mo
     assert "Resuming" in second.stderr
     assert "held-out block" in second.stdout
     assert (tmp_path / "m").read_bytes() == plain.model.read_bytes()
+
+
+def test_retrying_a_job_whose_outputs_were_blocked_writes_and_reports_them(plain, tmp_path):
+    @contextmanager
+    def then_block(job):
+        with queued_runner(1)(job) as results:
+            (tmp_path / "scores.json").write_text("in the way")
+            yield results
+
+    with pytest.raises(OutputError):
+        overflight.evaluate(plain.unseen, plain.model, plain.unseen_labels, tmp_path, runner=then_block)
+    (tmp_path / "scores.json").unlink()
+    assert (
+        succeed("jobs", "retry", 1)["hits"]
+        == json.loads((tmp_path / "scores.json").read_text())["hits"]
+        == len(plain.truth)
+    )
 
 
 def test_evaluate_prints_its_scores(plain, tmp_path):

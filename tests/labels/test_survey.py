@@ -23,10 +23,12 @@ def folder(tmp_path):
     return tmp_path
 
 
-def surveyed(folder, labels, area=None):
+def surveyed(folder, labels, area=None, is_countable=True):
     rasters = find_images([folder / "images"], 0.5)
     (folder / "index").mkdir()
-    return survey(rasters, *find_labels(labels, rasters), area and File.at(area), folder / "index"), rasters
+    return survey(
+        rasters, find_labels(labels, rasters), area and File.at(area), is_countable, folder / "index"
+    ), rasters
 
 
 def truth_of(folder, labels, area=None, resolution_m=None, window=None):
@@ -182,3 +184,24 @@ def test_an_empty_file_of_its_own_makes_an_image_background_and_no_file_leaves_i
     voc(folder / "images" / "c.xml")
     found, _ = surveyed(folder, folder / "images")
     assert {number: len(marks) for number, marks in found.marks.items()} == {0: 1, 2: 0}
+
+
+def test_a_dissolved_layer_is_its_separate_roofs(folder):
+    roofs = [shapely.box(left, 10, left + 10, 20) for left in range(0, 120, 20)]
+    truth = truth_of(folder, write_shapes(folder / "l.gpkg", [shapely.MultiPolygon(roofs)]))
+    assert len(truth.shapes) == 6
+    assert truth.size_px == pytest.approx(10)
+
+
+def test_cover_is_measured_by_its_width_not_its_reach(folder):
+    roads = shapely.box(-500, 40, 500, 50).union(shapely.box(50, -500, 60, 500))
+    found, _ = surveyed(folder, write_shapes(folder / "l.gpkg", [roads]), is_countable=False)
+    assert found.sizes.typical_m == pytest.approx(10, rel=0.06)  # a long strip counts as twice its width
+
+
+def test_a_folder_of_files_in_several_crs_is_one_set_of_labels(folder):
+    other = shapely.box(60, 20, 90, 50)
+    in_crs(folder / "labels" / "east.geojson", [other], "EPSG:4326")
+    write_shapes(folder / "labels" / "west.gpkg", [ROOF])
+    write_shapes(folder / "labels" / "bare.geojson", [])
+    assert iou(truth_of(folder, folder / "labels").shapes, [other, ROOF]).min() > 0.999

@@ -42,3 +42,11 @@ def test_a_newer_format_asks_for_an_upgrade(plain, tmp_path, monkeypatch):
         load_model(plain.model).save(tmp_path / "new.model")
     with pytest.raises(ModelError, match="Upgrade"):
         load_model(tmp_path / "new.model")
+
+
+def test_a_model_that_needs_an_absent_operator_names_it(plain, tmp_path):
+    known = load_model(plain.model)
+    about = known.about.model_copy(update={"paths": (model.KeptPath(steps=(("sonar", ()),), reward=1),)})
+    model.Model(about, known.fitted).save(tmp_path / "m")
+    with pytest.raises(ModelError, match="needs sonar"):
+        load_model(tmp_path / "m")

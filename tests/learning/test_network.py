@@ -12,6 +12,7 @@ from overflight.labels.truth import Truth
 from overflight.learning import inference, training
 from overflight.learning.architecture import logits
 from overflight.learning.lessons import Crops, Lesson, wanted_maps
+from overflight.operators.operator import Course
 
 WINDOW = whole((168, 224))
 
@@ -64,15 +65,18 @@ def test_detection_runs_the_network_that_was_trained():
 
 def test_training_resumed_from_a_checkpoint_ends_with_the_same_weights(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(training, "_CHECKPOINT_STEPS", 4)
-    crops, checkpoints, seen = Crops([lesson()]), tmp_path_factory.mktemp("stopped"), []
+    checkpoints, seen = tmp_path_factory.mktemp("stopped"), []
+
+    def fit(folder, report):
+        return training.fit(Course([lesson()], True, 0, 10, folder, report))
 
     def stop_past_half(share):
         if share > 0.5:
             raise KeyboardInterrupt
 
-    undisturbed = training.fit(crops, 10, 0, True, tmp_path_factory.mktemp("whole"), lambda share: None)
+    undisturbed = fit(tmp_path_factory.mktemp("whole"), lambda share: None)
     with pytest.raises(KeyboardInterrupt):
-        training.fit(crops, 10, 0, True, checkpoints, stop_past_half)
-    resumed = training.fit(crops, 10, 0, True, checkpoints, seen.append)
+        fit(checkpoints, stop_past_half)
+    resumed = fit(checkpoints, seen.append)
     assert seen[0] == 0.5
     assert all((resumed[name] == array).all() for name, array in undisturbed.items())

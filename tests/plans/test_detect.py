@@ -140,3 +140,24 @@ def test_crowns_have_a_diameter_unless_they_were_learned_from_points(plain, tmp_
         assert set(found.fields) == {"score", "area_m2"}
     else:
         assert np.pi * (found.diameter_m / 2) ** 2 == pytest.approx(found.area_m2, rel=1e-3)
+
+
+@pytest.mark.parametrize("convert", [np.int64, np.uint16, np.float32, lambda pixels: pixels / 255])
+def test_eight_bit_values_in_a_wider_type_give_the_same_objects(plain, convert):
+    narrow, wide = (overflight.detect_array(each, plain.model, 0.5) for each in (plain.pixels, convert(plain.pixels)))
+    assert narrow.score.tolist() == wide.score.tolist()
+
+
+def test_a_deep_image_gets_the_stretch_of_the_models_training(plain, tmp_path):
+    model = retargeted(plain, tmp_path / "m", stretch=(0, 4080))
+    narrow, deep = (overflight.detect_array(each, model, 0.5) for each in (plain.pixels, plain.pixels * np.uint16(16)))
+    assert narrow.score.tolist() == deep.score.tolist()
+
+
+def test_cover_in_the_area_is_kept_when_its_middle_lies_in_a_tile_outside(plain, tmp_path):
+    image = write_image(tmp_path / "a.tif", paint([shapely.box(105, 40, 140, 70)], (128, 256)))
+    area = write_shapes(tmp_path / "area.gpkg", [shapely.box(130, 0, 256, 128)])
+    (region,) = detect(
+        image, retargeted(plain, tmp_path / "m", target="cover"), tmp_path, area=area, tile_size=128
+    ).outlines
+    assert iou(region, shapely.box(130, 40, 140, 70)) > 0.8

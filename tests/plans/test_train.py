@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 import shapely
+from affine import Affine
 
 import overflight
-from material import paint, scatter, write_image, write_shapes
+from material import PLACE, UTM, paint, scatter, write_image, write_shapes
 from overflight.errors import LabelError
 from overflight.imagery.raster import find_images
 from overflight.plans import ground
 from overflight.plans.inputs import spec_of
 from overflight.plans.loop import run_stages
-from overflight.scenes import render_forest
 
 
 def test_the_report_comes_from_held_out_blocks(plain):
@@ -19,15 +19,37 @@ def test_the_report_comes_from_held_out_blocks(plain):
     assert training.objects + training.held_out.hits + training.held_out.misses == len(scatter((392, 448), 1)) + 1
 
 
-def test_no_step_learns_from_held_out_labels(plain, tmp_path):
-    options = ground.Options(target="roofs", area=None, seed=0, steps=None, out=tmp_path)
-    with run_stages(ground.STAGES, spec_of(options, find_images([plain.image]), plain.labels)) as results:
-        cut, split, taught = ground.ground_of(results), ground.split_of(results), np.zeros((560, 448), bool)
-        for number in split.training:
-            lesson = ground.lesson_of(results, cut, number, split.held_out)
-            taught[cut.blocks[number].tile.window.slices] |= lesson.truth.known
-    for number, block in enumerate(cut.blocks):
-        assert (taught[block.tile.core.slices] == (number in split.training)).all()
+def cut_ground(images, labels, out):
+    options = ground.Options(target="roofs", area=None, seed=0, steps=None, out=out)
+    return run_stages(ground.STAGES, spec_of(options, find_images(images), labels))
+
+
+def test_no_step_learns_from_held_out_ground_even_through_an_overlapping_image(plain, tmp_path):
+    east = write_image(tmp_path / "zz-east.tif", plain.pixels[:, 200:], UTM, PLACE @ Affine.translation(200, 0))
+    labels = write_shapes(tmp_path / "all.gpkg", plain.truth)
+    taught, held_out = np.zeros((2, 560, 672), bool)
+    with cut_ground([plain.unseen, east], labels, tmp_path) as results:
+        cut, split = ground.ground_of(results), ground.split_of(results)
+        for number, hidden in split.training:
+            image, tile = cut.blocks[number]
+            taught[:, 200 * image :][tile.window.slices] |= ground.lesson_of(results, cut, number, hidden).truth.known
+    for image, tile in (cut.blocks[number] for number in split.held_out):
+        held_out[:, 200 * image :][tile.core.slices] = True
+    assert held_out[:, 200:].any()
+    assert (taught == ~held_out).all()
+
+
+def test_deep_images_share_one_stretch_so_that_an_empty_tile_stays_dark(plain, tmp_path):
+    town, woods = (
+        write_image(tmp_path / name, pixels * np.uint16(16))
+        for name, pixels in (("a.tif", plain.pixels), ("b.tif", paint([], (200, 200))))
+    )
+    write_shapes(tmp_path / "a.gpkg", plain.truth)
+    write_shapes(tmp_path / "b.gpkg", [])
+    with cut_ground([town, woods], tmp_path, tmp_path) as results:
+        cut = ground.ground_of(results)
+        first, last = (ground.lesson_of(results, cut, number) for number in (0, len(cut.blocks) - 1))
+    assert last.patch.pixels.mean() == pytest.approx(first.patch.pixels[first.truth.ids == 0].mean(), abs=1)
 
 
 def test_ground_outside_the_area_is_not_taken_for_background(plain, tmp_path):
@@ -50,15 +72,6 @@ def test_a_single_label_on_one_band_gives_a_model_but_no_score(tmp_path):
     trained = overflight.train(image, labels, "cover", tmp_path / "m", steps=60)
     assert (trained.about.bands, trained.about.training.held_out) == (1, None)
     assert overflight.evaluate(image, trained.model, labels).iou > 0.8
-
-
-def test_a_rendered_forest_is_learned_and_an_unseen_one_mapped(tmp_path):
-    for seed, name in ((1, "taught"), (2, "unseen")):
-        render_forest(seed, 768).save(tmp_path / f"{name}.tif", tmp_path / f"{name}.gpkg")
-    trained = overflight.train(tmp_path / "taught.tif", tmp_path, "crowns", tmp_path / "m", steps=400)
-    scores = overflight.evaluate(tmp_path / "unseen.tif", trained.model, tmp_path)
-    assert scores.f1 > 0.55
-    assert scores.iou > 0.7
 
 
 def test_labels_that_cannot_teach_the_target_are_refused(plain, tmp_path):

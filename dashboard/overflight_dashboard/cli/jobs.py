@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from overflight_dashboard.cli import reports
 from overflight_dashboard.cli.progress import queued_runner
 from overflight_dashboard.cli.worker import Workers
 
@@ -72,15 +73,15 @@ def cancel(job_id: JobId) -> None:
 
 
 @app.command()
-def retry(job_id: JobId, workers: Workers = None) -> None:
+def retry(job_id: JobId, workers: Workers = None, as_json: AsJson = False) -> None:
     """Redo what failed or never ran, finish the job and write its outputs."""
     with _ledger() as ledger:
         job = ledger.job_to_retry(job_id)
     from overflight.plans.deliver import deliver
 
     with queued_runner(workers)(job) as results:
-        deliver(job, results)
-    typer.echo(f"Finished job {job_id}: {job.title}")
+        report = deliver(job, results)
+    typer.echo(reports.of(report, as_json) if report else f"Finished job {job_id}: {job.title}")
 
 
 def _ledger() -> AbstractContextManager[Ledger]:

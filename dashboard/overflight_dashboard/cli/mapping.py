@@ -41,7 +41,7 @@ def train(
     result = overflight.train(
         images, labels, target, out, area=area, resolution=resolution, seed=seed, steps=steps, runner=runner
     )
-    typer.echo(result.model_dump_json(indent=2) if as_json else reports.of_training(result, has_area=area is not None))
+    typer.echo(reports.of(result, as_json))
 
 
 def detect(
@@ -72,7 +72,7 @@ def detect(
         formats=formats or "gpkg",
         runner=queued_runner(workers),
     )
-    typer.echo(result.model_dump_json(indent=2) if as_json else reports.of_detection(result, out))
+    typer.echo(reports.of(result, as_json))
 
 
 def evaluate(
@@ -88,4 +88,4 @@ def evaluate(
     """Score a model against labels, and draw its hits, misses and false alarms."""
     runner = queued_runner(workers)
     result = overflight.evaluate(images, model, labels, out, area=area, resolution=resolution, runner=runner)
-    typer.echo(result.model_dump_json(indent=2) if as_json else reports.of_evaluation(result, out))
+    typer.echo(reports.of(result, as_json))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from overflight.evaluation.tally import Scores
+    from overflight.files import Data
     from overflight.plans.detect import Detected
     from overflight.plans.evaluate import Evaluated
     from overflight.plans.train import Trained
@@ -14,7 +16,16 @@ if TYPE_CHECKING:
 _LISTED = 5
 
 
-def of_training(result: Trained, has_area: bool) -> str:
+def of(result: Data, as_json: bool) -> str:
+    in_words: dict[str, Callable[[Any], str]] = {
+        "Trained": _of_training,
+        "Detected": _of_detection,
+        "Evaluated": _of_evaluation,
+    }
+    return result.model_dump_json(indent=2) if as_json else in_words[type(result).__name__](result)
+
+
+def _of_training(result: Trained) -> str:
     about, training = result.about, result.about.training
     assert training is not None
     taught = "" if about.is_scored_by_pixels else f"{training.objects:,} {about.form} on "
@@ -23,7 +34,7 @@ def of_training(result: Trained, has_area: bool) -> str:
         f"Kept {len(about.paths)} of {training.paths_tried} operator paths.",
         *_left_out(result.left_out),
     ]
-    if not has_area and about.form != "masks":
+    if result.area is None and about.form != "masks":
         lines.append("Ground with no label was taken as background. If only part is labelled, say which with --area.")
     if training.held_out:
         scores = of_scores(training.held_out, about.is_scored_by_pixels)
@@ -33,7 +44,7 @@ def of_training(result: Trained, has_area: bool) -> str:
     return "\n".join([*lines, f"Wrote {result.model}"])
 
 
-def of_detection(result: Detected, out: Path) -> str:
+def _of_detection(result: Detected) -> str:
     things = "regions" if result.target == "cover" else result.target
     lines = [f"{each.image.name}: {each.objects:,} {things}, {_area(each.area_m2)}" for each in result.images]
     if len(lines) > 1:
@@ -42,16 +53,14 @@ def of_detection(result: Detected, out: Path) -> str:
             *(lines if len(lines) <= 4 * _LISTED else []),
             f"{len(lines):,} images: {objects:,} {things}, {_area(area_m2)}",
         ]
-    written = [file.name for each in result.images for file in each.files]
-    return "\n".join([*lines, f"Wrote {_some(written)} in {out}"])
+    return "\n".join([*lines, _wrote([file for each in result.images for file in each.files])])
 
 
-def of_evaluation(result: Evaluated, out: Path | None) -> str:
+def _of_evaluation(result: Evaluated) -> str:
     lines = [f"On {len(result.images):,} image(s):{of_scores(result, result.by_pixels)}", *_left_out(result.left_out)]
     if result.trained_on:
         lines.append(f"The model was trained on {_some(result.trained_on)}, so it will do worse on new ground.")
-    written = _some([file.name for file in result.files])
-    return "\n".join([*lines, f"Wrote {written} in {out}" if out else "Add --out DIR for pictures of the verdicts."])
+    return "\n".join([*lines, _wrote(result.files) if result.files else "Add --out DIR for pictures of the verdicts."])
 
 
 def of_scores(scores: Scores, by_pixels: bool) -> str:
@@ -67,6 +76,10 @@ def of_scores(scores: Scores, by_pixels: bool) -> str:
     )
     pixels = [] if scores.iou is None else [f"pixel IoU {figure(scores.iou)}"]
     return "\n  " + "\n  ".join([*pixels, objects] if by_pixels else [objects, *pixels])
+
+
+def _wrote(files: list[Path]) -> str:
+    return f"Wrote {_some([file.name for file in files])} in {files[0].parent}"
 
 
 def _left_out(names: list[str]) -> list[str]:

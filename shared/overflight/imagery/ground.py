@@ -23,6 +23,13 @@ def moved(shapes: Shapes, transform: Affine) -> Shapes:
     return np.asarray(shapely.transform(shapes, lambda xy: apply(transform, xy)))
 
 
+def mended(shapes: Shapes) -> Shapes:
+    """Valid shapes as they are, and the others with the ground that their rings enclose."""
+    shapes, broken = shapes.copy(), ~shapely.is_valid(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    return shapes
+
+
 def centres(shapes: Shapes) -> Points:
     """The middle of each bounding box, which decides the tile that owns a shape."""
     bounds = np.asarray(shapely.bounds(shapes), np.float64)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 
 from overflight.imagery.datasets import Dataset, copy_tiled, opened
-from overflight.imagery.raster import Grid, Raster
+from overflight.imagery.raster import Grid, Raster, Stretch
 from overflight.imagery.tiles import Tiling, Window
 
 _SAMPLED_WINDOWS = 256
@@ -31,19 +31,23 @@ def prepared(raster: Raster, folder: Path) -> Raster:
         with opened(raster.copy_path or raster.file.unchanged()) as dataset:
             samples = (_read_raw(dataset, raster.grid(), tiling[index].core) for index in sorted(chosen))
             values = np.concatenate([pixels[valid][::7].ravel() for pixels, valid in samples])
-        raster = raster.model_copy(update={"stretch": stretch_of(values)})
+        raster = raster.model_copy(update={"stretch": _stretch_of(values.astype(np.float64))})
     return raster
 
 
-def stretch_of(values: NDArray[Any]) -> tuple[float, float]:
-    """One stretch for all bands, so that colours keep their balance."""
-    low, high = (float(end) for end in np.percentile(values, [0.1, 99.9])) if values.size else (0.0, 0.0)
+def _stretch_of(values: NDArray[Any]) -> Stretch:
+    """One stretch for all bands, so that colours keep their balance. 8-bit values in a wider type stay as they are."""
+    for white in (1.0, 255.0):
+        levels = values * (255 / white)
+        if np.allclose(levels, np.rint(levels).clip(0, 255), atol=1e-3):
+            return 0, white
+    low, high = np.percentile(values, [0.1, 99.9]).tolist()
     return low, high if high > low else low + 1
 
 
-def stretched(pixels: NDArray[Any], stretch: tuple[float, float]) -> NDArray[np.uint8]:
+def _stretched(pixels: NDArray[Any], stretch: Stretch) -> NDArray[np.uint8]:
     low, high = stretch
-    scaled = np.nan_to_num(pixels.astype(np.float32), copy=False).clip(low, high)
+    scaled = np.nan_to_num(pixels.clip(low, high).astype(np.float32), copy=False, nan=low)
     return np.asarray(np.rint((scaled - low) * (255 / (high - low))), np.uint8)
 
 
@@ -53,7 +57,7 @@ def read(grid: Grid, window: Window) -> Patch:
     original = raster.file.unchanged()
     with opened(raster.copy_path or original) as dataset:
         pixels, valid = _read_raw(dataset, grid, window)
-    return Patch(stretched(pixels, raster.stretch) if raster.stretch else pixels, valid)
+    return Patch(_stretched(pixels, raster.stretch) if raster.stretch else pixels, valid)
 
 
 def read_valid(grid: Grid, window: Window) -> NDArray[np.bool_]:

@@ -21,6 +21,8 @@ MAX_BANDS = 256
 MAX_ENLARGEMENT = 4  # past this, what a model learned to see is not in the image
 _NEAR_ENOUGH = 0.1  # training varies the scale by more than this, and resampling blurs
 
+Stretch = tuple[float, float]  # the values that become 0 and 255
+
 
 class Raster(Data):
     file: File
@@ -32,7 +34,7 @@ class Raster(Data):
     pixel_m: tuple[float, float]  # height and width on the ground, at the image's centre
     needs_stretch: bool
     needs_copy: bool
-    stretch: tuple[float, float] | None = None  # the values that become 0 and 255
+    stretch: Stretch | None = None
     copy_path: Path | None = None  # the same pixels, in tiles
 
     @property
@@ -68,6 +70,15 @@ class Raster(Data):
         if len(self.bands) != count and not (count == 3 and self.has_rgb):
             raise ImageError(f"{self.name} has {len(self.bands)} band(s) besides any alpha, but {reader} has {count}.")
         return self.model_copy(update={"bands": self.bands[:count]})
+
+    def stretched_like(self, stretch: Stretch | None) -> "Raster":
+        """Images of one sensor share a stretch, or a tile of dark forest would be as bright as a town.
+
+        Values of quite another range are from another sensor, and keep their own.
+        """
+        if self.stretch and stretch and 1 / 8 <= self.stretch[1] / (stretch[1] or 1) <= 2:
+            return self.model_copy(update={"stretch": stretch})
+        return self
 
     def refuse_if_coarser_than(self, resolution_m: float, reader: str) -> None:
         if self.resolution_m > MAX_ENLARGEMENT * resolution_m:

@@ -102,3 +102,8 @@ class Tiling:
         """The tile that holds each point, or the nearest one."""
         cols, rows = (np.clip(xy, 0, np.array(self.shape[::-1]) - 1) // self.step[::-1]).astype(np.intp).T
         return np.asarray(rows * self.across + cols)
+
+    def between(self, corners: NDArray[np.float64]) -> list[int]:
+        """The tiles from the one that holds the first corner to the one that holds the second."""
+        (top, left), (bottom, right) = (divmod(index, self.across) for index in self.owners(corners).tolist())
+        return [row * self.across + col for row in range(top, bottom + 1) for col in range(left, right + 1)]

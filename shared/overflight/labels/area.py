@@ -10,9 +10,9 @@ from overflight.errors import LabelError
 from overflight.files import File
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window, whole
-from overflight.labels.drawing import burn
+from overflight.labels.indexing import index_files
 from overflight.labels.sources import refuse_sharing_without_a_place
-from overflight.labels.vectors import Layer, covers_none, index_file
+from overflight.labels.vectors import Layer, covers_none
 
 
 def find_area(path: Path, rasters: list[Raster]) -> File:
@@ -23,8 +23,8 @@ def find_area(path: Path, rasters: list[Raster]) -> File:
 def index_area(file: File | None, rasters: list[Raster], folder: Path) -> Layer | None:
     if file is None:
         return None
-    area, dimensions = index_file(file.unchanged(), folder / "area.gpkg")
-    if dimensions != {2}:
+    area, dimensions = index_files([file.unchanged()], folder / "area.gpkg")
+    if set(dimensions) != {2}:
         raise LabelError(f"{file.path} is the --area, so it must hold polygons and nothing else.")
     if not any(touches(area, raster) for raster in rasters):
         raise covers_none(area, rasters)
@@ -35,13 +35,18 @@ def touches(area: Layer, raster: Raster) -> bool:
     return len(area.read(raster.grid(), whole(raster.shape))) > 0
 
 
-def tiles_in(area: Layer | None, grid: Grid, tiling: Tiling) -> list[int]:
+def tiles_in(area: Layer | None, grid: Grid, tiling: Tiling, margin_px: int = 0) -> list[int]:
+    """The tiles whose cores come within `margin_px` of the area."""
     if area is None:
         return list(range(len(tiling)))
-    cores = shapely.box(*np.array([tile.core.bounds for tile in tiling]).T)
-    _, touched = shapely.STRtree(cores).query(area.read(grid, whole(grid.shape)), "intersects")
-    return [int(index) for index in np.unique(touched)]
+    touched: set[int] = set()
+    for polygon in area.read(grid, whole(grid.shape)):
+        shapely.prepare(polygon)
+        near = tiling.between(np.reshape(polygon.bounds, (2, 2)) + np.array([[-margin_px], [margin_px]]))
+        cores = shapely.box(*np.array([tiling[index].core.grown(margin_px).bounds for index in near]).T)
+        touched.update(np.compress(shapely.intersects(polygon, cores), near).tolist())
+    return sorted(touched)
 
 
 def inside(area: Layer | None, grid: Grid, window: Window) -> NDArray[np.bool_]:
-    return np.ones(window.shape, bool) if area is None else burn(area.read(grid, window), window) > 0
+    return np.ones(window.shape, bool) if area is None else area.covered(grid, window)

@@ -37,7 +37,8 @@ def read_truth(
         yes, in_mask = image.mask.read(grid, window)
         shapes, ids = regions(yes & known)
         return Truth(form, shapes, ids, known & in_mask, size_px)
-    shapes = np.concatenate([layer.read(grid, window) for layer in image.layers])
+    assert image.layer is not None
+    shapes = image.layer.read(grid, window)
     shapes, frame = moved(shapes, Affine.translation(-window.left, -window.top)), whole(window.shape)
     if form is Form.POINTS:
         ids = discs(shapes, size_px / 2, frame)

@@ -1,4 +1,4 @@
-"""Shapes in files: copied once into an indexed layer, then read by window in a grid's pixels."""
+"""Indexed layers of shapes, read by window in a grid's pixels."""
 
 import warnings
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pyogrio
-import pyogrio.errors
 import pyogrio.raw
 import shapely
 from affine import Affine
@@ -15,11 +14,10 @@ from numpy.typing import NDArray
 
 from overflight.errors import LabelError
 from overflight.files import Data
-from overflight.imagery.ground import Points, Shapes, apply, distance_m, is_on_earth, reproject
+from overflight.imagery.ground import Points, Shapes, apply, distance_m, is_on_earth, mended, reproject
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Window, whole
-
-VECTOR_ENDINGS = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml")
+from overflight.labels.drawing import burn
 
 
 class Layer(Data):
@@ -31,18 +29,25 @@ class Layer(Data):
     in_pixels: bool = False  # of the image, whatever its georeferencing
 
     def read(self, grid: Grid, window: Window) -> Shapes:
-        """The shapes that reach into a window, valid and clipped to the image, in the grid's pixels."""
-        _, fids, wkb, _ = pyogrio.raw.read(self.path, columns=[], bbox=self._bbox(grid, window), return_fids=True)
-        shapes = shapely.from_wkb(wkb[np.argsort(fids)], on_invalid="fix")
-        shapes = shapely.transform(shapes, lambda xy: self._to_grid(grid, xy))
-        shapes = shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)]
+        """The shapes that reach into a window, whole as far as the image goes, in the grid's pixels."""
+        shapes, frame = mended(self._in_grid(grid, self._stored(self._bbox(grid, window)))), shapely.box(*grid.frame)
         is_area = shapely.get_dimensions(shapes) == 2
-        areas = shapely.make_valid(shapes[is_area], method="structure", keep_collapsed=False)
-        cut = ~shapely.covered_by(areas, shapely.box(*grid.frame))
-        areas[cut] = shapely.buffer(shapely.intersection(areas[cut], shapely.box(*grid.frame)), 0)
-        points = shapely.get_parts(shapes[shapely.get_dimensions(shapes) == 0])
-        kept = np.concatenate([areas[shapely.area(areas) > 0], points])
-        return np.asarray(kept[shapely.intersects(kept, shapely.box(*window.bounds))])
+        cut = is_area & ~shapely.covered_by(shapes, frame)
+        shapes[cut] = shapely.buffer(shapely.intersection(shapes[cut], frame), 0)
+        return np.asarray(shapes[shapely.intersects(shapes, shapely.box(*window.bounds))])
+
+    def covered(self, grid: Grid, window: Window) -> NDArray[np.bool_]:
+        """The pixels within any polygon. Clipping first spares each window the vertices of a whole coastline."""
+        bbox = self._bbox(grid, window)
+        return burn(self._in_grid(grid, shapely.clip_by_rect(self._stored(bbox), *bbox)), window) > 0
+
+    def _stored(self, bbox: tuple[float, ...]) -> Shapes:
+        _, fids, wkb, _ = pyogrio.raw.read(self.path, columns=[], bbox=bbox, return_fids=True)
+        return np.asarray(shapely.from_wkb(wkb[np.argsort(fids)]))
+
+    def _in_grid(self, grid: Grid, shapes: Shapes) -> Shapes:
+        shapes = shapely.transform(shapes, lambda xy: self._to_grid(grid, xy))
+        return np.asarray(shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)])
 
     def bounds(self, grid: Grid) -> NDArray[np.float64]:
         """The middle, width and height of every shape that reaches into the image, shape (n, 4), in grid pixels."""
@@ -76,35 +81,6 @@ class Layer(Data):
         return (*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist())
 
 
-def index_file(path: Path, copy: Path) -> tuple[Layer, set[int]]:
-    """Stream any vector file into an indexed layer. Also returns its shapes' dimensions: 0 points, 2 polygons."""
-    with _reading(path):
-        layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-        if len(layers) != 1:
-            raise LabelError(f"{path} must have one layer of shapes, but has {len(layers)}: {', '.join(layers)}.")
-        with pyogrio.raw.open_arrow(path, layer=layers[0], columns=[]) as (about, stream):
-            pyogrio.raw.write_arrow(
-                stream,
-                copy,
-                layer="shapes",
-                driver="GPKG",
-                geometry_name=about["geometry_name"] or "wkb_geometry",
-                geometry_type="Unknown",
-                crs=about["crs"],
-                layer_options={"GEOMETRY_NAME": "geom"},
-            )
-        query = "SELECT DISTINCT ST_GeometryType(geom) AS kind FROM shapes WHERE NOT ST_IsEmpty(geom)"
-        kinds = pyogrio.raw.read(copy, sql=query, read_geometry=False)[3][0]
-    dimensions = {0 if "POINT" in kind else 1 if "LINE" in kind else 2 for kind in kinds}
-    return Layer(path=copy, name=path.name, crs=about["crs"]), dimensions
-
-
-def index_pixel_shapes(shapes: Shapes, name: str, copy: Path) -> Layer:
-    with crs_optional():
-        pyogrio.raw.write(copy, shapely.to_wkb(shapes), [], [], driver="GPKG", geometry_type="Unknown")
-    return Layer(path=copy, name=name, in_pixels=True)
-
-
 def covers_none(layer: Layer, rasters: list[Raster]) -> LabelError:
     """The error for shapes that miss the imagery, with the likeliest reason."""
     first = rasters[0]
@@ -130,14 +106,3 @@ def crs_optional() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         yield
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    with crs_optional():
-        warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's remarks on shapes that `read` mends
-        try:
-            yield
-        except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as cause:
-            reason = str(cause).split(";")[0].replace(f"'{path}' ", "")
-            raise LabelError(f"{path} cannot be read as a layer of shapes: {reason}") from cause

@@ -1,14 +1,15 @@
 """Labelled ground, cut into blocks: the working resolution, which blocks are used, and which are held out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from overflight.imagery.ground import apply
+from overflight.imagery.ground import apply, is_on_earth, moved, reproject
 from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tile, Tiling, Window, whole
@@ -19,6 +20,7 @@ from overflight.learning.lessons import Lesson
 from overflight.objects.layer import packed, unpacked
 
 MAX_GROUND_PX = 24_000_000  # the network's trainer holds all blocks in memory
+LARGEST_PX = 64  # the most that a typical object spans, as far as the network and the operators are concerned
 _HALO_PX = 64
 _HELD_OUT = 1 / 8
 
@@ -28,22 +30,30 @@ class Block(NamedTuple):
     tile: Tile
 
 
-def working_resolution_m(rasters: Sequence[Raster], size_m: float, by_pixels: bool) -> float:
+def labelled_m2(found: Survey, rasters: Sequence[Raster]) -> float:
+    def of(raster: Raster) -> float:
+        pixels = (
+            shapely.area(found.area.read(raster.grid(), whole(raster.shape))) if found.area else np.prod(raster.shape)
+        )
+        return float(np.sum(pixels)) * raster.resolution_m**2
+
+    return sum(of(rasters[number]) for number in found.images)
+
+
+def working_resolution_m(native_m: float, size_m: float, ground_m2: float, by_pixels: bool) -> float:
     """The imagery's own, unless that makes a typical object too small or too large for the network to see well.
 
-    Where every pixel of an edge counts, more detail is worth its time.
+    Where every pixel of an edge counts, more detail is worth its time. However large the objects, enough pixels
+    must be left to learn from.
     """
-    native_m = float(np.median([raster.resolution_m for raster in rasters]))
-    wanted_m = float(np.clip(native_m, size_m / (64 if by_pixels else 36), size_m / 15))
-    return float(f"{max(wanted_m, native_m / 2):.3g}" if abs(wanted_m / native_m - 1) > 0.2 else f"{native_m:.3g}")
+    most_px, least_ground_px = (LARGEST_PX, 1024**2) if by_pixels else (36, 512**2)
+    coarser_m = min(size_m / most_px, (ground_m2 / least_ground_px) ** 0.5)
+    wanted_m = max(min(max(native_m, coarser_m), size_m / 15), native_m / 2)
+    return float(f"{wanted_m if abs(wanted_m / native_m - 1) > 0.2 else native_m:.3g}")
 
 
-def choose_blocks(found: Survey, grids: dict[int, Grid], seed: int) -> list[Block]:
+def choose_blocks(found: Survey, grids: Mapping[int, Grid], ground_px: float, seed: int) -> list[Block]:
     """All labelled ground or, past `MAX_GROUND_PX`, a sample in which blocks with objects make up three quarters."""
-    ground_px = sum(
-        shapely.area(found.area.read(grid, whole(grid.shape))).sum() if found.area else np.prod(grid.shape)
-        for grid in grids.values()
-    )
     size_px = int(np.clip(np.sqrt(ground_px / 32), 96, 512))
     blocks, is_marked = [], []
     for number, grid in grids.items():
@@ -75,8 +85,29 @@ def hold_out(yes_px: Sequence[int], seed: int) -> list[int]:
     return sorted(held)
 
 
+def hidden_parts(blocks: Sequence[Block], grids: Mapping[int, Grid], hidden: Sequence[int]) -> list[list[Window]]:
+    """For each block, the parts of its grid that show the ground of `hidden` blocks, in whichever image those lie."""
+    parts = [[blocks[other].tile.core for other in hidden if blocks[other].image == block.image] for block in blocks]
+    placed = [n for n, block in enumerate(blocks) if (crs := grids[block.image].raster.crs) and is_on_earth(crs)]
+    on_earth = [number for number in hidden if number in placed]
+
+    def in_degrees(grid: Grid, window: Window) -> shapely.Polygon:
+        outline = moved(shapely.box(*window.bounds), grid.to_map).item()
+        return shapely.transform(outline, partial(reproject, source=str(grid.raster.crs), destination="EPSG:4326"))
+
+    cores = shapely.STRtree([in_degrees(grids[blocks[n].image], blocks[n].tile.core) for n in on_earth])
+    for number in placed:
+        image, grid = blocks[number].image, grids[blocks[number].image]
+        for place in sorted(cores.query(in_degrees(grid, blocks[number].tile.window))):
+            if blocks[on_earth[place]].image != image:
+                corners = reproject(shapely.get_coordinates(cores.geometries[place]), "EPSG:4326", str(grid.raster.crs))
+                x, y = np.rint(apply(~grid.to_map, corners)).astype(int).T.tolist()
+                parts[number].append(Window(min(y), min(x), max(y), max(x)))
+    return parts
+
+
 def without(lesson: Lesson, window: Window, hidden: Sequence[Window]) -> Lesson:
-    """A block whose halo says nothing of the labels in these cores of the same image."""
+    """A block in which these parts of its grid are unknown."""
     known = lesson.truth.known.copy()
     for core in hidden:
         known[core.within(window).slices] = False
@@ -85,8 +116,14 @@ def without(lesson: Lesson, window: Window, hidden: Sequence[Window]) -> Lesson:
 
 def save_lesson(lesson: Lesson, path: Path) -> None:
     patch, truth = lesson.patch, lesson.truth
-    facts = {"core": np.array(lesson.core), "form": np.array(truth.form.value), "size_px": np.array(truth.size_px)}
-    np.savez(path, ids=truth.ids, known=truth.known, **patch._asdict() | facts | packed(truth.shapes))
+    facts: dict[str, Any] = {
+        "core": np.array(lesson.core),
+        "form": np.array(truth.form.value),
+        "size_px": np.array(truth.size_px),
+    }
+    np.savez(
+        path, ids=truth.ids, known=truth.known, pixels=patch.pixels, valid=patch.valid, **facts, **packed(truth.shapes)
+    )
 
 
 def load_lesson(path: Path) -> Lesson:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import safetensors
 import safetensors.numpy
@@ -17,7 +17,11 @@ from pydantic import ValidationError
 from overflight.errors import ModelError
 from overflight.evaluation.tally import Scores
 from overflight.files import Data, File
-from overflight.labels.survey import Form, Sizes
+from overflight.imagery.raster import Stretch
+from overflight.labels.sizes import Sizes
+from overflight.labels.survey import Form
+from overflight.objects.features import NAMES
+from overflight.operators.library import LIBRARY
 from overflight.operators.operator import Arrays, Recipe
 from overflight.outputs import not_ours, refuse_unwritable, whole_or_nothing, writing_in
 from overflight.targets import TARGETS, Target
@@ -45,15 +49,23 @@ class Training(Data):
     held_out: Scores | None  # None when there was too little ground to spare any
 
 
+class Judge(Data):
+    kind: Literal["logistic"]
+    features: tuple[str, ...]  # in the order of its arrays
+    threshold: float
+
+
 class About(Data):
     target: str
     form: Form
     bands: int
+    stretch: Stretch | None  # of the training images, if they had more than 8 bits
     resolution_m: float
     sizes: Sizes
     whole_px: int  # objects up to this extent are judged whole; larger ones are joined from pieces
+    policy: Literal["per-object"] = "per-object"
     paths: tuple[KeptPath, ...]  # the best first
-    threshold: float
+    judge: Judge
     training: Training | None = None
 
     @property
@@ -104,6 +116,13 @@ def load_unchanged(file: File) -> Model:
         raise ModelError(f"{path} cannot be read: {cause}.") from cause
     except (safetensors.SafetensorError, ValidationError, KeyError, TypeError, ValueError) as cause:
         raise ModelError(f"{path} is damaged, or is not an Overflight model. `overflight train` makes one.") from cause
+    operators = {step.operator for kept in about.paths for step in kept.steps}
+    if (
+        absent := (operators - set(LIBRARY))
+        | (set(about.judge.features) - set(NAMES))
+        | ({about.target} - set(TARGETS))
+    ):
+        raise ModelError(f"{path} needs {', '.join(sorted(absent))}, which this installation of Overflight lacks.")
     fitted: dict[str, dict[str, NDArray[Any]]] = {}
     for key, array in arrays.items():
         owner, _, name = key.partition("/")

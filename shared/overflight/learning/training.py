@@ -1,6 +1,5 @@
 """Training the network in JAX. Importing this costs over a second, so only the unit that trains does."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from overflight.learning.architecture import logits
 from overflight.learning.lessons import CROP_PX, Crops
+from overflight.operators.operator import Course
 from overflight.outputs import whole_or_nothing
 
 Tree = dict[str, dict[str, Any]]  # by layer, then by the name of an array
@@ -111,14 +111,13 @@ def _optimizer(weights: Tree, steps: int) -> Any:
     return optax.contrib.muon(rate, beta=0.9, weight_decay=_DECAY, adam_b2=0.99, muon_weight_dimension_numbers=matrices)
 
 
-def fit(
-    crops: Crops, steps: int, seed: int, parts_objects: bool, checkpoints: Path, report: Callable[[float], None]
-) -> dict[str, NDArray[np.float32]]:
+def fit(course: Course) -> dict[str, NDArray[np.float32]]:
     """Weights for `inference.predict`. A run that resumes from a checkpoint ends with the very same ones."""
+    crops, steps, seed, checkpoints = Crops(course.lessons), course.steps, course.seed, course.checkpoints
     new = _NewLayers(seed)
     jax.eval_shape(partial(logits, new), np.zeros((1, CROP_PX, CROP_PX, len(crops.mean)), np.float32))
     optimizer = _optimizer(new.weights, steps)
-    emphasis = np.array([1, 0.7, 1] if parts_objects else [1, 0.3, 0.3], np.float32)
+    emphasis = np.array([1, 0.7, 1] if course.parts_objects else [1, 0.3, 0.3], np.float32)
     start = {
         layer: {"mean": own["bias"], "variance": own["gain"]} for layer, own in new.weights.items() if "gain" in own
     }
@@ -144,7 +143,7 @@ def fit(
             state = learn(state, list(threads.map(partial(study, state, step), range(_SHARDS))), step)
             if (step + 1) % _CHECKPOINT_STEPS == 0:
                 _save(checkpoints, step + 1, state)
-            report((step + 1) / steps)
+            course.report((step + 1) / steps)
     return _folded(jax.device_get(state[0]), jax.device_get(state[2])) | {"mean": crops.mean, "spread": crops.spread}
 
 

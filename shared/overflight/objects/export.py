@@ -10,12 +10,10 @@ import rasterio
 import shapely
 
 from overflight.imagery.datasets import TILED, gdal
-from overflight.imagery.ground import is_on_earth, moved
+from overflight.imagery.ground import is_on_earth, mended, moved
 from overflight.imagery.pixels import read_valid
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling
-from overflight.labels.area import inside
-from overflight.labels.drawing import burn
 from overflight.labels.vectors import Layer, crs_optional
 from overflight.objects.layer import Objects
 
@@ -43,7 +41,8 @@ class GeoPackage:
         columns = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
         if self.with_diameter:
             columns["diameter_m"] = (2 * np.sqrt(areas_m2 / np.pi)).round(3)
-        outlines = shapely.orient_polygons(_mended(moved(objects.outlines, self.grid.to_map)))
+        # Rounding to map coordinates can make rings that touched cross.
+        outlines = shapely.orient_polygons(mended(moved(objects.outlines, self.grid.to_map)))
         with crs_optional():
             pyogrio.raw.write(
                 self.path,
@@ -60,13 +59,6 @@ class GeoPackage:
             )
         self.count += len(objects)
         self.area_m2 += float(areas_m2.sum())
-
-
-def _mended(outlines: np.ndarray) -> np.ndarray:
-    """Rounding to map coordinates can make rings that touched cross."""
-    broken = ~shapely.is_valid(outlines)
-    outlines[broken] = shapely.make_valid(outlines[broken], method="structure", keep_collapsed=False)
-    return outlines
 
 
 def write_geojson(source: Layer, path: Path) -> None:
@@ -97,8 +89,8 @@ def write_mask(source: Layer, raster: Raster, area: Layer | None, path: Path) ->
     profile = {"width": cols, "height": rows, "count": 1, "dtype": "uint8", "nodata": UNKNOWN, **place, **TILED}
     with gdal(), rasterio.open(path, "w", compress="deflate", zlevel=1, **profile) as mask:
         for core, _ in Tiling(raster.shape, 2048, align_px=512):
-            values = (burn(source.read(grid, core), core) > 0).view(np.uint8)
+            values = source.covered(grid, core).view(np.uint8)
             values[~read_valid(grid, core)] = UNKNOWN
             if area:
-                values[(values == 0) & ~inside(area, grid, core)] = UNKNOWN
+                values[(values == 0) & ~area.covered(grid, core)] = UNKNOWN
             mask.write(values, 1, window=((core.top, core.bottom), (core.left, core.right)))

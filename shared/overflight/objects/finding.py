@@ -52,9 +52,10 @@ def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np
     about, window, core = model.about, tile.window, tile.core.within(tile.window)
     proposal = propose(model.recipes, patch, Context(about.resolution_m, patch.valid, model.fitted))
     candidates = Candidates.pooled(proposal.hypotheses)
-    is_large, judged = candidates.extents_px > about.whole_px, judge.score(model.fitted["judge"], proposal.features)
+    is_large = candidates.extents_px > about.whole_px
+    judged = judge.score(model.fitted["judge"], proposal.features[:, list(map(NAMES.index, about.judge.features))])
     priority = np.where(is_large, np.where(candidates.path == 0, np.inf, -np.inf), judged)
-    chosen, ids = select(candidates, priority, about.threshold, window.shape)
+    chosen, ids = select(candidates, priority, about.judge.threshold, window.shape)
     scores = np.where(is_large, proposal.features[:, NAMES.index("inside_mean")], judged)[chosen]
     boxes, middles, is_large = candidates.boxes[chosen], candidates.centres[chosen], is_large[chosen]
 

@@ -2,14 +2,16 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from overflight.learning.lessons import Lesson
 from overflight.operators.tokens import Token
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -25,6 +27,21 @@ class Context:
 
     def px(self, length_m: float) -> int:
         return max(1, round(length_m / self.resolution_m))
+
+
+@dataclass(frozen=True)
+class Course:
+    """What an operator may learn from."""
+
+    lessons: Sequence[Lesson]
+    parts_objects: bool  # whether the labels tell touching objects apart
+    seed: int
+    steps: int
+    checkpoints: Path  # kept if the work is interrupted
+    report: Callable[[float], None]  # the share done
+
+
+Fit = Callable[[Course], Arrays]
 
 
 class Step(NamedTuple):
@@ -52,7 +69,7 @@ class Operator:
     cost: float  # nominal CPU milliseconds a megapixel; the clock would make results vary
     grid: Mapping[str, tuple[float, ...]]
     halo_px: int  # how far from a pixel it looks, besides twice each setting in metres
-    fits: bool  # whether it needs `context.fitted[name]`
+    fit: Fit | None  # learns `context.fitted[name]` from labels
 
     def steps(self, size_m: float) -> list[Step]:
         """Every choice of settings. Those named `_m` or `_m2` are given in the grid as shares of an object's size."""
@@ -70,13 +87,13 @@ class Operator:
 
 
 def operator(
-    *, cost: float, halo_px: int = 0, fits: bool = False, **grid: tuple[float, ...]
+    *, cost: float, halo_px: int = 0, fit: Fit | None = None, **grid: tuple[float, ...]
 ) -> Callable[[Callable[..., Token]], Operator]:
     """Make an operator of a function. Its annotations give the types of token that it takes and gives."""
 
     def wrap(function: Callable[..., Token]) -> Operator:
         signature = inspect.signature(function, eval_str=True)
         takes = next(iter(signature.parameters.values())).annotation
-        return Operator(function.__name__, function, takes, signature.return_annotation, cost, grid, halo_px, fits)
+        return Operator(function.__name__, function, takes, signature.return_annotation, cost, grid, halo_px, fit)
 
     return wrap

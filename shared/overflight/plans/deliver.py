@@ -13,6 +13,6 @@ _BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
 }
 
 
-def deliver(job: Job, results: Results) -> Json:
+def deliver(job: Job, results: Results) -> Data | None:
     """Put a finished job's outputs where its spec says, and return its report. Other packages' plans have none."""
-    return _BY_PLAN[job.plan](job.spec, results).model_dump(mode="json") if job.plan in _BY_PLAN else {}
+    return _BY_PLAN[job.plan](job.spec, results) if job.plan in _BY_PLAN else None

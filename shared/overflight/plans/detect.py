@@ -64,12 +64,17 @@ def _tiling(raster: Raster, options: Options) -> tuple[Model, Grid, Tiling]:
     return model, grid, Tiling(grid.shape, options.tile_px or _WINDOW_PX - 2 * halo, halo)
 
 
+def image_for_model(unit: Unit, number: int) -> Raster:
+    return inputs.image(unit, number).stretched_like(load_unchanged(options_of(unit.spec).model).about.stretch)
+
+
 def lay_tiles(unit: Unit, numbers: Iterable[int], area: Layer | None) -> Json:
     """The work of the survey stage that the stages below rely on."""
     options, chosen = options_of(unit.spec), {}
     for number in numbers:
-        _, grid, tiling = _tiling(inputs.given_image(unit.spec, number), options)
-        chosen[number] = tiles_in(area, grid, tiling)
+        model, grid, tiling = _tiling(inputs.given_image(unit.spec, number), options)
+        # Cover that the area cuts still belongs to the tile that holds its middle, which may lie outside.
+        chosen[number] = tiles_in(area, grid, tiling, 0 if model.target.is_countable else model.about.whole_px // 2 + 1)
     TileList(unit.out / "tiles.npy").save(chosen)
     np.save(unit.out / "images.npy", list(chosen))
     return {"area": area and area.model_dump(mode="json"), "target": load_unchanged(options.model).about.target}
@@ -95,7 +100,7 @@ def _survey(unit: Unit) -> Json:
 
 def _generate(unit: Unit) -> Json:
     number, index = _tiles(unit.earlier)[unit.index]
-    model, grid, tiling = _tiling(inputs.image(unit, number), options_of(unit.spec))
+    model, grid, tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
     tile = tiling[index]
     patch, finished, pieces = read(grid, tile.window), Objects.pooled([]), Objects.pooled([])
     if patch.valid.any():
@@ -121,7 +126,8 @@ def _stitch(unit: Unit) -> Json:
         package.add(batch)
     rows = groupby(units, lambda each: tiling[units[each]].core.bottom)
     for large in joined((bottom, Objects.pooled(list(load("pieces.npz", row)))) for bottom, row in rows):
-        package.add(_clear_of(package, fit_for_a_map(large, model, whole(grid.shape))))
+        redrawn = fit_for_a_map(large, model, whole(grid.shape))
+        package.add(_clear_of(package, redrawn) if model.target.is_countable else redrawn)  # regions never touch
     unit.report(0.5)
     for ending in CONVERTERS.keys() & options.formats:
         CONVERTERS[ending](package.layer, unit.out / f"objects.{ending}")

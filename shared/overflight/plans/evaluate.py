@@ -13,7 +13,8 @@ from overflight.imagery.ground import moved
 from overflight.imagery.pixels import read, read_valid
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tile, Tiling, Window
-from overflight.labels.survey import Form, Sizes
+from overflight.labels.sizes import Sizes
+from overflight.labels.survey import Form
 from overflight.labels.truth import read_truth
 from overflight.labels.vectors import Layer
 from overflight.learning.model import load_unchanged
@@ -60,8 +61,7 @@ def _tiling(raster: Raster, sizes: Sizes) -> Tiling:
 
 def _survey(unit: Unit) -> Json:
     options = detect.options_of(unit.spec)
-    found = inputs.survey_labels(unit, options.area)
-    load_unchanged(options.model).target.refuse_unless_taught_by(found.form)
+    found = inputs.survey_labels(unit, options.area, load_unchanged(options.model).target)
     tilings = {number: _tiling(inputs.given_image(unit.spec, number), found.sizes) for number in found.images}
     TileList(unit.out / "scored.npy").save({number: range(len(tiling)) for number, tiling in tilings.items()})
     facts = _Facts(form=found.form, sizes=found.sizes)
@@ -80,7 +80,7 @@ def _score(unit: Unit) -> Json:
         _facts(unit.earlier),
         _tiles(unit.earlier)[unit.index],
     )
-    raster, target = inputs.image(unit, number), load_unchanged(options.model).target
+    raster, target = detect.image_for_model(unit, number), load_unchanged(options.model).target
     grid, tile = raster.grid(), _tiling(raster, facts.sizes)[index]
     stitched = unit.earlier.folder("stitch", int(np.searchsorted(detect.surveyed_images(unit.earlier), number)))
     found = Layer(path=stitched / "objects.gpkg", name=target.name, crs=raster.crs).read(grid, tile.window)

@@ -1,6 +1,8 @@
 """The first stages of training: survey the labels, cut the ground into blocks, and hold some out."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
@@ -9,12 +11,16 @@ from overflight.errors import LabelError
 from overflight.files import Data, File
 from overflight.imagery.ground import centres
 from overflight.imagery.pixels import read
-from overflight.labels.survey import Form, Sizes
+from overflight.imagery.raster import Stretch
+from overflight.imagery.tiles import Window
+from overflight.labels.sizes import Sizes
+from overflight.labels.survey import Form
 from overflight.labels.truth import counted, read_truth
 from overflight.learning import blocks
 from overflight.learning.judge import threshold_for
 from overflight.learning.lessons import Lesson
-from overflight.learning.model import About, KeptPath
+from overflight.learning.model import About, Judge, KeptPath
+from overflight.objects.features import NAMES
 from overflight.operators.operator import Recipe
 from overflight.plans import inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
@@ -55,25 +61,27 @@ class Ground(Data):
 
     @property
     def recipes(self) -> list[Recipe]:
-        return graph.paths(self.target.operators, self.sizes.typical_m, _DEPTH)
+        size_m = min(self.sizes.typical_m, blocks.LARGEST_PX * self.resolution_m)
+        return graph.paths(self.target.operators, size_m, _DEPTH)
 
-    def about(self, paths: list[KeptPath], f1: float) -> About:
+    def about(self, paths: list[KeptPath], f1: float, stretch: Stretch | None = None) -> About:
         return About(
             target=self.target_name,
             form=self.form,
             bands=self.bands,
+            stretch=stretch,
             resolution_m=self.resolution_m,
             sizes=self.sizes,
             whole_px=self.whole_px,
             paths=tuple(paths),
-            threshold=threshold_for(f1),
+            judge=Judge(kind="logistic", features=NAMES, threshold=threshold_for(f1)),
         )
 
 
 class Split(Data):
     """Numbers of blocks. Those with no known pixel are in neither list."""
 
-    training: list[int]
+    training: list[tuple[int, list[Window]]]  # each with the parts of its grid that are held out
     held_out: list[int]
     training_px: int
     training_objects: int
@@ -91,11 +99,14 @@ def split_of(results: Results) -> Split:
     return Split.model_validate(results.value("split"))
 
 
-def lesson_of(results: Results, ground: Ground, number: int, hidden: list[int]) -> Lesson:
-    """A block, with the labels of the `hidden` blocks taken out of its halo."""
-    block = ground.blocks[number]
-    cores = [ground.blocks[other].tile.core for other in hidden if ground.blocks[other].image == block.image]
-    return blocks.without(blocks.load_lesson(results.folder("cut", number) / "block.npz"), block.tile.window, cores)
+def lesson_of(results: Results, ground: Ground, number: int, hidden: Sequence[Window] = ()) -> Lesson:
+    lesson = blocks.load_lesson(results.folder("cut", number) / "block.npz")
+    return blocks.without(lesson, ground.blocks[number].tile.window, hidden)
+
+
+def hidden_parts(spec: Json, ground: Ground, hidden: Sequence[int]) -> list[list[Window]]:
+    grids = {block.image: inputs.given_image(spec, block.image).grid(ground.resolution_m) for block in ground.blocks}
+    return blocks.hidden_parts(ground.blocks, grids, hidden)
 
 
 def name_block(spec: Json, results: Results, number: int) -> str:
@@ -105,12 +116,14 @@ def name_block(spec: Json, results: Results, number: int) -> str:
 
 def _survey(unit: Unit) -> Json:
     options, rasters = options_of(unit.spec), inputs.given_images(unit.spec)
-    found, target = inputs.survey_labels(unit, options.area), TARGETS[options.target]
-    target.refuse_unless_taught_by(found.form)
-    used = {number: rasters[number] for number in found.images}
-    resolution_m = blocks.working_resolution_m(
-        list(used.values()), found.sizes.typical_m, target.is_scored_by_pixels(found.form)
+    target = TARGETS[options.target]
+    found = inputs.survey_labels(unit, options.area, target)
+    used, ground_m2 = {number: rasters[number] for number in found.images}, blocks.labelled_m2(found, rasters)
+    native_m, by_pixels = (
+        median(raster.resolution_m for raster in used.values()),
+        target.is_scored_by_pixels(found.form),
     )
+    resolution_m = blocks.working_resolution_m(native_m, found.sizes.typical_m, ground_m2, by_pixels)
     for raster in used.values():
         raster.refuse_if_coarser_than(resolution_m, "training on the other images")
     grids = {number: raster.grid(resolution_m) for number, raster in used.items()}
@@ -120,15 +133,28 @@ def _survey(unit: Unit) -> Json:
         bands=len(rasters[0].bands),
         sizes=found.sizes,
         resolution_m=resolution_m,
-        blocks=blocks.choose_blocks(found, grids, options.seed),
+        blocks=blocks.choose_blocks(found, grids, ground_m2 / resolution_m**2, options.seed),
         left_out=[raster.name for number, raster in enumerate(rasters) if number not in used],
     ).model_dump(mode="json")
+
+
+def _stretch(unit: Unit) -> Json:
+    """One stretch that spans those of all the images."""
+    own = [inputs.image(unit, number).stretch for number in {block.image for block in ground_of(unit.earlier).blocks}]
+    ends = [end for stretch in own if stretch for end in stretch]
+    return {"stretch": (min(ends), max(ends)) if ends else None}
+
+
+def stretch_of(results: Results) -> Stretch | None:
+    stretch = results.value("stretch")["stretch"]
+    return (stretch[0], stretch[1]) if stretch else None
 
 
 def _cut(unit: Unit) -> Json:
     ground = ground_of(unit.earlier)
     number, (core, window) = ground.blocks[unit.index]
-    grid, core = inputs.image(unit, number).grid(ground.resolution_m), core.within(window)
+    raster = inputs.image(unit, number).stretched_like(stretch_of(unit.earlier))
+    grid, core = raster.grid(ground.resolution_m), core.within(window)
     patch = read(grid, window)
     labels = inputs.labelled(unit, number)
     truth = read_truth(labels, grid, window, patch.valid, ground.form, ground.sizes.typical_m, ground.target.is_round)
@@ -150,8 +176,9 @@ def _split(unit: Unit) -> Json:
         raise LabelError(f"Every label lies {where}where the imagery ({first} first) has no data.")
     held_out = [usable[place] for place in blocks.hold_out([cuts[number]["yes_px"] for number in usable], options.seed)]
     training = [number for number in usable if number not in held_out]
+    hidden = hidden_parts(unit.spec, ground_of(unit.earlier), held_out)
     return Split(
-        training=training,
+        training=[(number, hidden[number]) for number in training],
         held_out=held_out,
         training_px=sum(cuts[number]["known_px"] for number in training),
         training_objects=sum(cuts[number]["objects"] for number in training),
@@ -161,6 +188,7 @@ def _split(unit: Unit) -> Json:
 STAGES = (
     Stage(inputs.SURVEY, "Reading labels", Work.PREPARE, _survey, deadline_s=6 * 3600),
     inputs.PREPARE,
+    Stage("stretch", "Matching brightness", Work.PREPARE, _stretch),
     Stage("cut", "Cutting blocks", Work.PREPARE, _cut, lambda spec, done: len(ground_of(done).blocks), name_block),
     Stage("split", "Holding blocks out", Work.PREPARE, _split),
 )

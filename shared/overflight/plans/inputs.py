@@ -13,11 +13,7 @@ from overflight.imagery.raster import Raster
 from overflight.labels.sources import Sources, find_labels
 from overflight.labels.survey import Labelled, Survey, survey
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
-
-
-class _Labels(Data):
-    sources: Sources
-    shared: bool
+from overflight.targets import Target
 
 
 def spec_of(options: Data, rasters: list[Raster], labels: Path | None = None) -> Json:
@@ -27,8 +23,7 @@ def spec_of(options: Data, rasters: list[Raster], labels: Path | None = None) ->
         "unprepared": [number for number, raster in enumerate(rasters) if raster.needs_copy or raster.needs_stretch],
     }
     if labels is not None:
-        sources, shared = find_labels(labels, rasters)
-        spec["labels"] = _Labels(sources=sources, shared=shared).model_dump(mode="json")
+        spec["labels"] = find_labels(labels, rasters).model_dump(mode="json")
     return spec
 
 
@@ -74,9 +69,10 @@ PREPARE = Stage(
 SURVEY = "survey"  # the name of the stage that calls `survey_labels`
 
 
-def survey_labels(unit: Unit, area: File | None) -> Survey:
-    labels = _Labels.model_validate(unit.spec["labels"])
-    found = survey(given_images(unit.spec), labels.sources, labels.shared, area, unit.out)
+def survey_labels(unit: Unit, area: File | None, target: Target) -> Survey:
+    sources = Sources.model_validate(unit.spec["labels"])
+    found = survey(given_images(unit.spec), sources, area, target.is_countable, unit.out)
+    target.refuse_unless_taught_by(found.form)
     for number, each in found.images.items():
         (unit.out / f"image-{number}.json").write_text(each.model_dump_json(), "utf-8")
     return found

@@ -16,12 +16,12 @@ from overflight.files import Data, File
 from overflight.imagery.pixels import Patch
 from overflight.learning import judge
 from overflight.learning.examples import Examples, examine, examples
-from overflight.learning.lessons import Crops
 from overflight.learning.model import About, KeptPath, Model, Training, load_model, load_unchanged, publish_model
-from overflight.operators.operator import Arrays, Context
+from overflight.operators.library import LIBRARY
+from overflight.operators.operator import Arrays, Context, Course, Fit
 from overflight.operators.tokens import Colour
 from overflight.plans import inputs
-from overflight.plans.ground import STAGES, Ground, ground_of, lesson_of, name_block, options_of, split_of
+from overflight.plans.ground import STAGES, Ground, ground_of, lesson_of, name_block, options_of, split_of, stretch_of
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 
 _ARRAYS = "arrays.npz"
@@ -32,6 +32,7 @@ _PIXELS_A_STEP = 400  # more ground repays more steps; a step shows the network 
 class Trained(Data):
     model: Path
     about: About
+    area: Path | None
     left_out: list[str]  # images that had no labels
 
 
@@ -40,24 +41,27 @@ def _steps(spec: Json, results: Results) -> int:
     return options_of(spec).steps or by_ground
 
 
-def _train_network(unit: Unit) -> Json:
-    from overflight.learning.training import fit
+def _learners(results: Results) -> dict[str, Fit]:
+    """The target's operators that learn from labels."""
+    return {name: fit for name in ground_of(results).target.operators if (fit := LIBRARY[name].fit)}
 
-    ground, split = ground_of(unit.earlier), split_of(unit.earlier)
-    crops = Crops([lesson_of(unit.earlier, ground, number, split.held_out) for number in split.training])
+
+def _fit_operator(unit: Unit) -> Json:
+    ground, fit = ground_of(unit.earlier), list(_learners(unit.earlier).values())[unit.index]
+    lessons = [lesson_of(unit.earlier, ground, *block) for block in split_of(unit.earlier).training]
     steps, seed = _steps(unit.spec, unit.earlier), options_of(unit.spec).seed
-    weights = fit(crops, steps, seed, not ground.by_pixels, unit.checkpoints, unit.report)
-    safetensors.numpy.save_file(weights, unit.out / "network")
+    arrays = fit(Course(lessons, not ground.by_pixels, seed, steps, unit.checkpoints, unit.report))
+    safetensors.numpy.save_file(dict(arrays), unit.out / "fitted")
     return {}
 
 
-@lru_cache(maxsize=2)
-def _network(file: File) -> Arrays:
+@lru_cache(maxsize=8)
+def _arrays(file: File) -> Arrays:
     return safetensors.numpy.load_file(file.path)
 
 
 def _fitted(results: Results) -> dict[str, Arrays]:
-    return {"network": _network(File.at(results.folder("network") / "network"))}
+    return {name: _arrays(File.at(results.folder("fit", n) / "fitted")) for n, name in enumerate(_learners(results))}
 
 
 def _kept_paths(results: Results) -> list[KeptPath]:
@@ -66,7 +70,7 @@ def _kept_paths(results: Results) -> list[KeptPath]:
 
 def _training_block(unit: Unit) -> tuple[Ground, Patch, Context, Referee]:
     ground, split = ground_of(unit.earlier), split_of(unit.earlier)
-    lesson = lesson_of(unit.earlier, ground, split.training[unit.index], split.held_out)
+    lesson = lesson_of(unit.earlier, ground, *split.training[unit.index])
     context = Context(ground.resolution_m, lesson.patch.valid, _fitted(unit.earlier))
     return ground, lesson.patch, context, Referee(lesson.truth, lesson.core, ground.by_pixels)
 
@@ -103,14 +107,15 @@ def _generate(unit: Unit) -> Json:
 
 def _train_judge(unit: Unit) -> Json:
     pooled = Examples.pooled([Examples(**arrays) for arrays in _saved_by(unit.earlier, "candidates")])
-    about = ground_of(unit.earlier).about(_kept_paths(unit.earlier), unit.earlier.value("aggregate")["f1"])
+    f1 = unit.earlier.value("aggregate")["f1"]
+    about = ground_of(unit.earlier).about(_kept_paths(unit.earlier), f1, stretch_of(unit.earlier))
     Model(about, _fitted(unit.earlier) | {"judge": judge.fit(*pooled)}).save(unit.out / "model")
     return {}
 
 
 def _score_held_out(unit: Unit) -> Json:
     model = load_unchanged(File.at(unit.earlier.folder("judge") / "model"))
-    lesson = lesson_of(unit.earlier, ground_of(unit.earlier), split_of(unit.earlier).held_out[unit.index], [])
+    lesson = lesson_of(unit.earlier, ground_of(unit.earlier), split_of(unit.earlier).held_out[unit.index])
     comparison = examine(model, lesson)
     return {"objects": comparison.objects, "pixels": comparison.pixels}
 
@@ -137,14 +142,16 @@ def _write_model(unit: Unit) -> Json:
 
 
 def deliver(spec: Json, results: Results) -> Trained:
-    out = options_of(spec).out
+    out, area = options_of(spec).out, options_of(spec).area
     publish_model(results.folder("model") / "model", out)
-    return Trained(model=out, about=load_model(out).about, left_out=ground_of(results).left_out)
+    return Trained(
+        model=out, about=load_model(out).about, area=area.path if area else None, left_out=ground_of(results).left_out
+    )
 
 
 def _on_blocks(name: str, title: str, work: Work, run: Callable[[Unit], Json], held_out: bool = False) -> Stage:
     def numbers(results: Results) -> list[int]:
-        return split_of(results).held_out if held_out else split_of(results).training
+        return split_of(results).held_out if held_out else [number for number, _ in split_of(results).training]
 
     return Stage(
         name,
@@ -158,7 +165,7 @@ def _on_blocks(name: str, title: str, work: Work, run: Callable[[Unit], Json], h
 
 PLAN = (
     *STAGES,
-    Stage("network", "Training the network", Work.TRAIN, _train_network, deadline_s=24 * 3600),
+    Stage("fit", "Training", Work.TRAIN, _fit_operator, lambda spec, done: len(_learners(done)), deadline_s=24 * 3600),
     _on_blocks("expand", "Trying operator paths", Work.EXPAND, _expand),
     Stage("aggregate", "Choosing paths", Work.AGGREGATE, _aggregate),
     _on_blocks("candidates", "Generating candidates", Work.GENERATE, _generate),
