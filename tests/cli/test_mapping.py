@@ -86,7 +86,8 @@ def test_ctrl_c_leaves_nothing_and_the_same_command_ends_with_the_undisturbed_mo
     assert not any(worker.is_running() for worker in workers)
     assert list(tmp_path.iterdir()) == []
 
-    second = run(*arguments)
+    on_more_cores = {name: value for name, value in os.environ.items() if name != "PJRT_NPROC"} | {"NPROC": "8"}
+    second = run(*arguments, env=on_more_cores)
     assert "Resuming" in second.stderr
     assert "held-out block" in second.stdout
     assert (tmp_path / "m").read_bytes() == plain.model.read_bytes()

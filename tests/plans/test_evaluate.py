@@ -30,7 +30,7 @@ def test_known_faults_in_the_labels_are_counted_and_drawn(plain, tmp_path):
         (plain.truth[0], (255, 40, 130)),
     ):
         left, top, right, bottom = np.rint(np.array(shape.bounds) * scale).astype(int)
-        assert (picture[top:bottom, left:right] == colour).all(axis=2).sum() > 20
+        assert (np.abs(picture[top:bottom, left:right] - np.array(colour)).max(axis=2) < 70).sum() > 20
 
 
 def test_only_the_area_is_scored(plain, tmp_path):

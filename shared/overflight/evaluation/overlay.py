@@ -45,16 +45,16 @@ def draw(pixels: NDArray[np.uint8], comparison: Comparison, to_picture: Affine, 
         picture[shown == verdict] = (1 - strength) * picture[shown == verdict] + strength * np.array(colour)
     if not by_pixels:
         groups = comparison.hits, comparison.misses, comparison.false_alarms
-        for shapes, colour in zip(groups, _COLOURS.values(), strict=True):
-            _outline(picture, moved(shapes, Affine.translation(-0.5, -0.5) @ to_picture), colour)
+        for shapes, colour, width_px in zip(groups, _COLOURS.values(), (1, 2, 2), strict=True):
+            _outline(picture, moved(shapes, Affine.translation(-0.5, -0.5) @ to_picture), colour, width_px)
     return picture
 
 
-def _outline(picture: Picture, shapes: Shapes, colour: tuple[int, int, int]) -> None:
+def _outline(picture: Picture, shapes: Shapes, colour: tuple[int, int, int], width_px: int) -> None:
     shapes = np.where(shapely.get_dimensions(shapes) == 0, shapely.buffer(shapes, 4), shapes)
     rings = shapely.get_rings(shapely.get_parts(shapes))
     lines = [np.rint(shapely.get_coordinates(ring) * 2**_SHIFT).astype(np.int32) for ring in rings]
-    cv2.polylines(picture, lines, True, colour, 2, cv2.LINE_AA, _SHIFT)
+    cv2.polylines(picture, lines, True, colour, width_px, cv2.LINE_AA, _SHIFT)
 
 
 def save_with_legend(picture: Picture, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Training the network in JAX. Importing this costs over a second, so only the unit that trains does."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,9 @@ _RATE = 0.02
 _DECAY = 0.1
 _CHECKPOINT_STEPS = 200
 _EPSILON = 1e-5
+
+# XLA splits its sums by the size of its thread pool, which would otherwise be the number of cores.
+os.environ.setdefault("PJRT_NPROC", str(_SHARDS))
 
 
 class _Layers:
