@@ -77,6 +77,8 @@ def detect(
     endings = tuple(dict.fromkeys(ending.lower() for ending in ([formats] if isinstance(formats, str) else formats)))
     if not endings or not set(endings) <= set(FORMATS):
         raise InputError(f"--format is one of {', '.join(FORMATS)}, not {', '.join(endings) or 'nothing'}.")
+    if Path(out).suffix.lower().lstrip(".") in (*FORMATS, "tif", "shp") and not Path(out).is_dir():
+        raise InputError(f"--out names a folder, not a file such as {out}. Each image's files are named after it.")
     if tile_size is not None and tile_size not in _TILE_RANGE_PX:
         raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
     rasters, small = _fit_for(model, _rasters(images, resolution))

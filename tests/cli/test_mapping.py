@@ -112,7 +112,7 @@ def test_retrying_a_job_whose_outputs_were_blocked_writes_and_reports_them(plain
 
 def test_evaluate_prints_its_scores(plain, tmp_path):
     done = run("evaluate", plain.unseen, "--model", plain.model, "--labels", plain.unseen_labels, "--out", tmp_path)
-    assert f"object F1 1.000, precision 1.000, recall 1.000 (hits {len(plain.truth)}," in done.stdout
+    assert f"object F1 1.000, precision 1.000, recall 1.000\n  hits {len(plain.truth)}," in done.stdout
     assert "unseen.overlay.png" in done.stdout
 
 

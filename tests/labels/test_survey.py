@@ -205,3 +205,15 @@ def test_a_folder_of_files_in_several_crs_is_one_set_of_labels(folder):
     write_shapes(folder / "labels" / "west.gpkg", [ROOF])
     write_shapes(folder / "labels" / "bare.geojson", [])
     assert iou(truth_of(folder, folder / "labels").shapes, [other, ROOF]).min() > 0.999
+
+
+@pytest.mark.parametrize("y_sign", [1, -1])
+def test_labels_on_a_photo_may_have_y_down_or_up(tmp_path, y_sign):
+    write_image(tmp_path / "images" / "a.png", np.zeros((*SHAPE, 3), np.uint8), None)
+    truth = truth_of(tmp_path, write_shapes(tmp_path / "l.geojson", [ROOF], None, Affine.scale(1, y_sign)))
+    assert truth.shapes[0].equals(ROOF)
+
+
+def test_labels_of_the_neighbouring_image_cover_none_though_they_touch_its_edge(folder):
+    with pytest.raises(LabelError, match="covers none"):
+        surveyed(folder, write_shapes(folder / "l.gpkg", [shapely.box(120, 10, 140, 30)]))

@@ -11,25 +11,28 @@ def parted(outlines, scores):
 
 def test_the_higher_score_keeps_the_ground():
     low, high = parted([box(0, 0, 11, 10), box(10, 0, 20, 10)], [0.6, 0.9])
-    assert low.equals(box(0, 0, 10, 10))
+    assert low.hausdorff_distance(box(0, 0, 10, 10)) < 1e-3
     assert high == box(10, 0, 20, 10)
 
 
-def test_outlines_that_only_touch_or_lie_apart_are_returned_as_they_are():
+def test_outlines_that_touch_get_a_hair_between_them_and_others_are_returned_as_they_are():
     outlines = [box(0, 0, 10, 10), box(10, 2, 20, 8), box(50, 50, 60, 60)]
-    assert all(after is before for after, before in zip(parted(outlines, [1, 2, 3]), outlines, strict=True))
+    low, high, apart = parted(outlines, [1, 2, 3])
+    assert 0 < low.distance(high) < 1e-3
+    assert high is outlines[1]
+    assert apart is outlines[2]
 
 
 def test_a_crumb_that_is_cut_off_is_dropped_but_a_small_part_elsewhere_is_not():
     island = box(30, 0, 31, 1)
     low, _ = parted([box(0, 0, 12, 2) | island, box(10, -5, 11, 5)], [0, 1])
-    assert low.equals(box(0, 0, 10, 2) | island)
+    assert low.hausdorff_distance(box(0, 0, 10, 2) | island) < 1e-3
 
 
 def test_a_covered_outline_survives_and_its_neighbour_gives_way():
     small, large = parted([box(4, 4, 6, 6), box(0, 0, 10, 10)], [0, 1])
     assert small == box(4, 4, 6, 6)
-    assert large.equals(box(0, 0, 10, 10) - small)
+    assert large.hausdorff_distance(box(0, 0, 10, 10) - small) < 1e-3
 
 
 def test_no_outlines_give_none():

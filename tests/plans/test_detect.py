@@ -161,3 +161,10 @@ def test_cover_in_the_area_is_kept_when_its_middle_lies_in_a_tile_outside(plain,
         image, retargeted(plain, tmp_path / "m", target="cover"), tmp_path, area=area, tile_size=128
     ).outlines
     assert iou(region, shapely.box(130, 40, 140, 70)) > 0.8
+
+
+def test_a_world_file_puts_a_photos_outlines_where_a_gis_draws_it(plain, tmp_path):
+    image = write_image(tmp_path / "a.png", plain.pixels, None)
+    (tmp_path / "a.wld").write_text("1\n0\n0\n-1\n0.5\n-0.5\n")
+    found = detect(image, plain.model, tmp_path, Affine.scale(1, -1), resolution=0.5)
+    assert best_iou(found.outlines, plain.truth).min() > 0.85

@@ -26,7 +26,7 @@ def test_two_workers_share_a_job_quietly_and_leave_nothing(desk, start, site):
     assert desk.indices() == list(range(30))
     assert [line.partition(" in ")[0] for line in command.stderr.splitlines()] == [
         "Squaring [/tiles]: 30/30",
-        "Summing: 1/1",
+        "Summing: 100%",
     ]
     assert command.group() == []
     assert list(Path(site.store_folder, "jobs").iterdir()) == []

@@ -41,4 +41,4 @@ def test_a_bar_moves_with_a_long_units_reports(show, capsys, monkeypatch):
     notice, bar = capsys.readouterr().err.splitlines()
     assert notice == "Resuming [/this] :smile:"
     assert bar.startswith("Finding [/roofs]")
-    assert bar.endswith("50% 0/1, 120 s each, 01:00 left")
+    assert bar.endswith("50%, 0.8%/s, 01:00 left")

@@ -25,7 +25,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path("overflight-demo"),
     workers: Workers = None,
 ) -> None:
-    """Render a town and a forest, learn their roofs and crowns, and map scenes that the models never saw."""
+    """Train, detect and evaluate on a rendered town and forest."""
     from overflight.scenes import render_forest, render_town
 
     runner, summary = queued_runner(workers), []

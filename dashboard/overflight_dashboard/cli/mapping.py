@@ -11,7 +11,7 @@ from overflight_dashboard.cli.jobs import AsJson
 from overflight_dashboard.cli.progress import queued_runner
 from overflight_dashboard.cli.worker import Workers
 
-Images = Annotated[list[Path], typer.Argument(metavar="IMAGES...", help="GeoTIFF, JPEG or PNG files, or folders.")]
+Images = Annotated[list[Path], typer.Argument(metavar="IMAGES", help="GeoTIFF, JPEG or PNG files, or folders.")]
 Labels = Annotated[
     Path, typer.Option(metavar="PATH", help="Polygons, points, masks or Pascal VOC boxes: a file, or a folder.")
 ]
@@ -85,7 +85,7 @@ def evaluate(
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a model against labels, and draw its hits, misses and false alarms."""
+    """Score a model against labels, and draw its errors."""
     runner = queued_runner(workers)
     result = overflight.evaluate(images, model, labels, out, area=area, resolution=resolution, runner=runner)
     typer.echo(reports.of(result, as_json))

@@ -49,7 +49,7 @@ class _Pace:
 
     def words(self, stage: StageStatus) -> str:
         now, reached = time.monotonic(), stage.done + stage.partial
-        counts = f"{stage.done:,}/{stage.total:,}"
+        counts = f"{stage.done:,}/{stage.total:,}" if stage.total != 1 else f"{reached:.0%}"
         if stage.done == stage.total:
             return f"{counts} in {_clock(now - self._began)}"
         if self._first is None and reached > self._found_at:
@@ -59,6 +59,7 @@ class _Pace:
             return counts
         rate = (reached - start) / (now - since)
         speed = f"{rate:.1f}/s" if rate >= 1 else f"{1 / rate:.0f} s each"
+        speed = speed if stage.total != 1 else f"{rate:.1%}/s"
         return f"{counts}, {speed}, {_clock(((stage.total or 0) - reached) / rate)} left"
 
 
@@ -86,12 +87,11 @@ class Bars:
 
     def __init__(self) -> None:
         from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+        from rich.progress import BarColumn, Progress, TextColumn
 
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
-            TaskProgressColumn(),
             TextColumn("{task.fields[pace]}", markup=False),
             console=Console(stderr=True),
             auto_refresh=False,

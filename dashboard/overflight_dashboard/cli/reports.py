@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from overflight.evaluation.tally import Scores
     from overflight.files import Data
-    from overflight.plans.detect import Detected
+    from overflight.plans.detect import Detected, Mapped
     from overflight.plans.evaluate import Evaluated
     from overflight.plans.train import Trained
 
 _LISTED = 5
+_POOR = 0.3
+_FEW_LABELS = 20
 
 
 def of(result: Data, as_json: bool) -> str:
@@ -28,36 +30,49 @@ def of(result: Data, as_json: bool) -> str:
 def _of_training(result: Trained) -> str:
     about, training = result.about, result.about.training
     assert training is not None
-    taught = "" if about.is_scored_by_pixels else f"{training.objects:,} {about.form} on "
+    by_pixels, held_out = about.is_scored_by_pixels, training.held_out
+    taught = "" if by_pixels else f"{_count(training.objects, 'label')} on "
     lines = [
         f"Learned {about.target} from {taught}{_area(training.ground_m2)}, at {about.resolution_m:g} m a pixel.",
         f"Kept {len(about.paths)} of {training.paths_tried} operator paths.",
         *_left_out(result.left_out),
     ]
     if result.area is None and about.form != "masks":
-        lines.append("Ground with no label was taken as background. If only part is labelled, say which with --area.")
-    if training.held_out:
-        scores = of_scores(training.held_out, about.is_scored_by_pixels)
-        lines.append(f"On {training.held_out_blocks} held-out block(s), which training did not see:{scores}")
-    else:
+        lines += ["Ground with no label was taken as background.", "If only part is labelled, say which with --area."]
+    if held_out is None:
         lines.append("There is too little labelled ground to hold any out, so the accuracy is unknown.")
-    return "\n".join([*lines, f"Wrote {result.model}"])
+    else:
+        blocks = _count(training.held_out_blocks, "held-out block")
+        lines.append(f"On {blocks}, which training did not see:{of_scores(held_out, by_pixels)}")
+        if ((held_out.iou if by_pixels else held_out.f1) or 0) < _POOR:
+            lines.append("That is poor. Check that the labels are complete and lie on their objects, or add more.")
+    if not by_pixels and training.objects < _FEW_LABELS:
+        lines.append("So few labels rarely give a useful model. Aim for a hundred or more.")
+    return "\n".join([*lines, f"Wrote {result.model.resolve()}"])
 
 
 def _of_detection(result: Detected) -> str:
-    things = "regions" if result.target == "cover" else result.target
-    lines = [f"{each.image.name}: {each.objects:,} {things}, {_area(each.area_m2)}" for each in result.images]
-    if len(lines) > 1:
-        objects, area_m2 = sum(each.objects for each in result.images), sum(each.area_m2 for each in result.images)
-        lines = [
-            *(lines if len(lines) <= 4 * _LISTED else []),
-            f"{len(lines):,} images: {objects:,} {things}, {_area(area_m2)}",
-        ]
-    return "\n".join([*lines, _wrote([file for each in result.images for file in each.files])])
+    thing = {"roofs": "roof", "crowns": "crown"}.get(result.target, "region")
+
+    def line(name: str, images: list[Mapped]) -> str:
+        objects, area_m2 = sum(each.objects for each in images), sum(each.area_m2 for each in images)
+        found = _count(objects, thing) + ("" if thing == "crown" else f", {_area(area_m2)}")
+        return f"{name}: {found if any(each.in_area for each in images) else 'outside the area, so not mapped'}"
+
+    lines = [line(each.image.name, [each]) for each in result.images] if len(result.images) <= 4 * _LISTED else []
+    if len(result.images) > 1:
+        lines.append(line(_count(len(result.images), "image"), result.images))
+    lines.append(_wrote([file for each in result.images for file in each.files]))
+    if result.replaced:
+        lines.append(f"That replaced {_count(len(result.replaced), 'file')} of an earlier run.")
+    return "\n".join(lines)
 
 
 def _of_evaluation(result: Evaluated) -> str:
-    lines = [f"On {len(result.images):,} image(s):{of_scores(result, result.by_pixels)}", *_left_out(result.left_out)]
+    lines = [
+        f"On {_count(len(result.images), 'image')}:{of_scores(result, result.by_pixels)}",
+        *_left_out(result.left_out),
+    ]
     if result.trained_on:
         lines.append(f"The model was trained on {_some(result.trained_on)}, so it will do worse on new ground.")
     return "\n".join([*lines, _wrote(result.files) if result.files else "Add --out DIR for pictures of the verdicts."])
@@ -69,13 +84,17 @@ def of_scores(scores: Scores, by_pixels: bool) -> str:
     def figure(value: float | None) -> str:
         return "n/a" if value is None else f"{value:.3f}"
 
-    objects = (
+    objects = [
         f"{'region' if by_pixels else 'object'} F1 {figure(scores.f1)}, "
-        f"precision {figure(scores.precision)}, recall {figure(scores.recall)} "
-        f"(hits {scores.hits:,}, misses {scores.misses:,}, false alarms {scores.false_alarms:,})"
-    )
+        f"precision {figure(scores.precision)}, recall {figure(scores.recall)}",
+        f"hits {scores.hits:,}, misses {scores.misses:,}, false alarms {scores.false_alarms:,}",
+    ]
     pixels = [] if scores.iou is None else [f"pixel IoU {figure(scores.iou)}"]
-    return "\n  " + "\n  ".join([*pixels, objects] if by_pixels else [objects, *pixels])
+    return "\n  " + "\n  ".join(pixels + objects if by_pixels else objects + pixels)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _wrote(files: list[Path]) -> str:
@@ -83,7 +102,7 @@ def _wrote(files: list[Path]) -> str:
 
 
 def _left_out(names: list[str]) -> list[str]:
-    return [f"Left out {len(names):,} image(s) with no labelled ground: {_some(names)}."] if names else []
+    return [f"Left out {_count(len(names), 'image')} with no labelled ground: {_some(names)}."] if names else []
 
 
 def _some(names: list[str]) -> str:

@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
-Workers = Annotated[int | None, typer.Option(min=1, show_default="the cores", help="How many worker processes to run.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", show_default="the cores", help="How many worker processes to run.")
+]
 
 
 def worker(workers: Workers = None) -> None:
-    """Work on the jobs of the broker in OVERFLIGHT_BROKER_URL, until stopped."""
+    """Work for the broker in OVERFLIGHT_BROKER_URL."""
     from overflight_workers.queued import lend_workers
     from overflight_workers.settings import Settings
 

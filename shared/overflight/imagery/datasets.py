@@ -42,7 +42,7 @@ def opened(path: Path, error: type[InputError] = ImageError) -> Iterator[Dataset
         try:
             dataset = rasterio.open(path)
         except (RasterioError, CPLE_BaseError) as cause:
-            raise error(f"{path} is not an image that can be opened: {_reason(cause, path)}") from cause
+            raise error(f"{path} is not an image, or is truncated or damaged: {_reason(cause, path)}") from cause
         try:
             with dataset:
                 yield dataset

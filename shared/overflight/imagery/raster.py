@@ -83,7 +83,7 @@ class Raster(Data):
     def refuse_if_coarser_than(self, resolution_m: float, reader: str) -> None:
         if self.resolution_m > MAX_ENLARGEMENT * resolution_m:
             raise ImageError(
-                f"{self.name} is too coarse: its pixels are {self.resolution_m:.3g} m wide, "
+                f"{self.name} is too coarse: its pixels are {float(f'{self.resolution_m:.3g}'):g} m wide, "
                 f"but {reader} works at {resolution_m:.3g} m."
             )
 

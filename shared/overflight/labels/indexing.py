@@ -14,7 +14,7 @@ import shapely
 
 from overflight.errors import LabelError
 from overflight.imagery.ground import Shapes, is_on_earth, mended, reproject
-from overflight.labels.vectors import Layer, crs_optional
+from overflight.labels.vectors import Layer, crs_optional, middle_of
 
 VECTOR_ENDINGS = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml")
 _BATCH = 50_000
@@ -38,7 +38,8 @@ def index_files(paths: Sequence[Path], copy: Path) -> tuple[Layer, dict[int, str
     if not copy.exists():
         _append(shapely.empty(0), copy, None)
     name = paths[0].name + (f" (like the {len(paths) - 1} beside it)" if len(paths) > 1 else "")
-    return Layer(path=copy, name=name, crs=crs), dimensions
+    is_below_axis = bool(dimensions) and bool(middle_of(copy)[0, 1] < 0)
+    return Layer(path=copy, name=name, crs=crs, is_below_axis=is_below_axis), dimensions
 
 
 def index_pixel_shapes(shapes: Shapes, name: str, copy: Path) -> Layer:
@@ -78,7 +79,9 @@ def _batches(path: Path, scratch: Path) -> Iterator[tuple[str | None, Shapes]]:
 def _stream(path: Path, copy: Path) -> Any:
     layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
     if len(layers) != 1:
-        raise LabelError(f"{path} must have one layer of shapes, but has {len(layers)}: {', '.join(layers)}.")
+        raise LabelError(
+            f"{path} must have one layer of shapes, but has {len(layers)}: {', '.join(layers)}. Export one."
+        )
     with pyogrio.raw.open_arrow(path, layer=layers[0], columns=[]) as (about, stream):
         pyogrio.raw.write_arrow(
             stream,

@@ -52,7 +52,8 @@ def index_mask(file: File, raster: Raster, copy: Path) -> tuple[Mask, MaskFacts]
             seen.update(np.unique(values[yes]).tolist())
             if len(seen) > 1:
                 listed = ", ".join(f"{value:g}" for value in sorted(seen)[:5])
-                raise LabelError(f"{file.path} must hold 0 and one other value, but holds {listed}. Keep one class.")
+                advice = "It looks like a photo, or a mask with soft edges." if len(seen) > 32 else "Keep one class."
+                raise LabelError(f"{file.path} must hold 0 and one other value, but holds {listed}. {advice}")
             area_px += int(yes.sum())
             perimeter_px += int((yes[1:] != yes[:-1]).sum() + (yes[:, 1:] != yes[:, :-1]).sum())
             marks.append(np.argwhere(yes[::_MARK_PX, ::_MARK_PX])[:, ::-1] * _MARK_PX + (core.left, core.top))

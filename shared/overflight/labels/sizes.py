@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from overflight.files import Data
 from overflight.imagery.ground import Points
 from overflight.imagery.raster import Raster
-from overflight.imagery.tiles import Tiling
+from overflight.imagery.tiles import Tiling, whole
 from overflight.labels.vectors import Layer
 
 _POINT_REACH_M = 6.0  # how far a found tree may lie from its point in the public urban tree benchmark
@@ -40,8 +40,9 @@ class Ruler:
 
         bounds = layer.bounds(raster.grid())
         middles, extents_m = bounds[:, :2], bounds[:, 2:] * raster.resolution_m
-        if not len(middles):
-            return middles
+        frame = whole(raster.shape)
+        if not frame.holds(middles).any() and shapely.area(layer.read(raster.grid(), frame)).sum() < 1:
+            return middles[:0]  # they only touch the edge
         if has_points:
             apart = np.unique(middles, axis=0)
             extents_m = np.minimum(KDTree(apart).query(apart, k=[2, 2])[0] * raster.resolution_m, _POINT_REACH_M)

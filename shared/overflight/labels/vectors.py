@@ -27,6 +27,7 @@ class Layer(Data):
     name: str  # of the user's file
     crs: str | None = None
     in_pixels: bool = False  # of the image, whatever its georeferencing
+    is_below_axis: bool = False  # where a GIS with y up draws an image that has no georeferencing
 
     def read(self, grid: Grid, window: Window) -> Shapes:
         """The shapes that reach into a window, whole as far as the image goes, in the grid's pixels."""
@@ -63,6 +64,8 @@ class Layer(Data):
         """From the grid's pixels to this layer: a transform, then perhaps a change of CRS."""
         if self.in_pixels:
             return grid.to_image, None
+        if self.is_below_axis and grid.raster.to_map.is_identity:
+            return Affine.scale(1, -1) @ grid.to_image, None
         ours, theirs = grid.raster.crs, self.crs
         if ours and theirs and ours != theirs and is_on_earth(ours) and is_on_earth(theirs):
             return grid.to_map, (ours, theirs)
@@ -81,12 +84,17 @@ class Layer(Data):
         return (*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist())
 
 
+def middle_of(path: Path) -> Points:
+    """Of all the shapes in a layer."""
+    left, top, right, bottom = pyogrio.read_info(path, force_total_bounds=True)["total_bounds"]
+    return np.array([[(left + right) / 2, (top + bottom) / 2]])
+
+
 def covers_none(layer: Layer, rasters: list[Raster]) -> LabelError:
     """The error for shapes that miss the imagery, with the likeliest reason."""
     first = rasters[0]
     images = first.name + (f" or the {len(rasters) - 1} other image(s)" if len(rasters) > 1 else "")
-    left, top, right, bottom = pyogrio.read_info(layer.path, force_total_bounds=True)["total_bounds"]
-    middle = np.array([[left + right, top + bottom]]) / 2
+    middle = middle_of(layer.path)
     reason = f"its shapes lie around x = {middle[0, 0]:.7g}, y = {middle[0, 1]:.7g}."
     if layer.in_pixels or first.to_map.is_identity:
         reason += f" Are those pixels of an image of {first.shape[1]} x {first.shape[0]}?"

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from overflight.objects.features import NAMES, Features
 from overflight.operators.operator import Arrays
 
+_PENALTY = 10
 _FEW = 3  # with fewer right or wrong examples than this, there is nothing to learn from
 
 
@@ -19,9 +20,10 @@ def fit(features: Features, is_right: NDArray[np.bool_]) -> Arrays:
 
     if min(is_right.sum(), (~is_right).sum()) < _FEW:
         return _trusting_the_map()
-    mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.01)
+    # Shrinking the features strengthens the penalty, whose parameter has another name from scikit-learn 1.10 on.
+    mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.01) * _PENALTY**0.5
     with threadpool_limits(1):  # the same sums in a notebook as on a worker
-        regression = LogisticRegression(C=0.1, max_iter=1000).fit((features - mean) / spread, is_right)
+        regression = LogisticRegression(max_iter=1000).fit((features - mean) / spread, is_right)
     slopes = regression.coef_[0] / spread
     return {
         "slopes": slopes,

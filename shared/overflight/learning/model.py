@@ -14,7 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from overflight.errors import ModelError
+from overflight.errors import ModelError, OutputError
 from overflight.evaluation.tally import Scores
 from overflight.files import Data, File
 from overflight.imagery.raster import Stretch
@@ -133,6 +133,8 @@ def load_unchanged(file: File) -> Model:
 def refuse_to_replace_with_model(path: Path) -> None:
     """A model is one file with no receipt beside it, so it shows by its contents that Overflight wrote it."""
     refuse_unwritable(path.parent)
+    if path.is_dir():
+        raise OutputError(f"{path} is a folder, but --out names the model's file, such as {path / 'my.model'}.")
     if path.exists() or path.is_symlink():
         try:
             load_model(path)

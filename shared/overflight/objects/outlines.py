@@ -20,7 +20,7 @@ def fit_for_a_map(traced: Objects, model: Model, frame: Window) -> Objects:
     size_px = model.about.sizes.typical_m / model.about.resolution_m
     pinhole_px = max(_PINHOLE_PX, _PINHOLE_SHARE * size_px if model.target.is_countable else 0)
     redrawn = _STYLES[model.target.outline](without_pinholes(traced.outlines, pinhole_px**2), frame.bounds)
-    return Objects(part(redrawn, traced.scores), traced.scores)
+    return Objects(without_crumbs(part(redrawn, traced.scores), pinhole_px**2), traced.scores)
 
 
 def without_pinholes(outlines: Shapes, least_px2: float) -> Shapes:
@@ -33,3 +33,13 @@ def without_pinholes(outlines: Shapes, least_px2: float) -> Shapes:
         ]
         filled[index] = shapely.Polygon(shell, kept)
     return filled
+
+
+def without_crumbs(outlines: Shapes, least_px2: float) -> Shapes:
+    """Redrawing can pinch small parts off an outline."""
+    swept = outlines.copy()
+    for index in np.flatnonzero(shapely.get_num_geometries(outlines) > 1):
+        parts = shapely.get_parts(outlines[index])
+        areas = shapely.area(parts)
+        swept[index] = shapely.multipolygons(parts[areas >= min(least_px2, areas.max())])
+    return swept

@@ -10,18 +10,17 @@ from shapely import MultiPolygon, Polygon
 from overflight.objects.rings import Outlines
 
 _CRUMB_AREA_PX2 = 4.0
+_GAP_PX = 1e-4  # outlines that met exactly would overlap once they are rounded to map coordinates
 
 
 def part(outlines: Outlines, scores: NDArray[np.floating[Any]]) -> Outlines:
     """Give ground that several outlines claim to the one with the highest score.
 
-    Outlines that lose nothing are returned as they are. None is ever emptied: one that would be keeps its ground, and
+    Outlines that touch no other are returned as they are. None is ever emptied: one that would be keeps its ground, and
     the neighbours that cover it give way.
     """
-    one, other = shapely.STRtree(outlines).query(outlines)
+    one, other = shapely.STRtree(outlines).query(outlines, "intersects")
     one, other = one[one < other], other[one < other]
-    overlap = shapely.relate_pattern(outlines[one], outlines[other], "T********")
-    one, other = one[overlap], other[overlap]
 
     rivals: dict[int, list[int]] = {}
     for index, rival in zip([*one.tolist(), *other.tolist()], [*other.tolist(), *one.tolist()], strict=True):
@@ -47,7 +46,7 @@ def _without(outline: Polygon | MultiPolygon, others: Outlines) -> Polygon | Mul
     """Take the others' ground from an outline and drop the crumbs that this breaks off; None if nothing is left."""
     if not len(others):
         return outline
-    rest = outline
+    rest, others = outline, shapely.buffer(others, _GAP_PX, join_style="mitre")
     for other in others:
         rest = shapely.difference(rest, other)
     if rest.area < 0.01 * outline.area:

@@ -18,7 +18,7 @@ from overflight.learning.model import Model, load_unchanged
 from overflight.objects.export import CONVERTERS, GeoPackage, write_mask
 from overflight.objects.finding import find, halo_px
 from overflight.objects.layer import Objects
-from overflight.objects.outlines import fit_for_a_map
+from overflight.objects.outlines import fit_for_a_map, without_crumbs
 from overflight.objects.overlaps import part
 from overflight.outputs import publish
 from overflight.plans import inputs
@@ -41,12 +41,14 @@ class Mapped(Data):
     image: Path
     objects: int
     area_m2: float
+    in_area: bool  # False if the area leaves the whole image out
     files: list[Path]
 
 
 class Detected(Data):
     target: str
     images: list[Mapped]
+    replaced: list[Path]  # outputs of an earlier run
 
 
 def options_of(spec: Json) -> Options:
@@ -133,7 +135,7 @@ def _stitch(unit: Unit) -> Json:
         CONVERTERS[ending](package.layer, unit.out / f"objects.{ending}")
     if options.formats:
         write_mask(package.layer, grid.raster, _area(unit.earlier), unit.out / "objects.mask.tif")
-    return {"objects": package.count, "area_m2": round(package.area_m2, 2)}
+    return {"objects": package.count, "area_m2": round(package.area_m2, 2), "in_area": bool(units)}
 
 
 def _batches(parts: Iterable[Objects]) -> Iterator[Objects]:
@@ -154,7 +156,7 @@ def _clear_of(package: GeoPackage, large: Objects) -> Objects:
         written = package.layer.read(package.grid, Window(top, left, bottom + 1, right + 1))
         rivals = written[shapely.STRtree(written).query(outlines[index], "intersects")]
         outlines[index] = part(np.append(rivals, outlines[[index]]), np.append(np.ones(len(rivals)), 0))[-1]
-    return Objects(outlines, large.scores)
+    return Objects(without_crumbs(outlines, 4), large.scores)
 
 
 def deliver(spec: Json, results: Results) -> Detected:
@@ -162,12 +164,13 @@ def deliver(spec: Json, results: Results) -> Detected:
     assert options.out is not None
     names = [output_names(raster, options.formats) for raster in rasters]
     files = {name: results.folder("stitch", n) / made for n, own in enumerate(names) for name, made in own.items()}
+    replaced = [options.out / name for name in files if (options.out / name).exists()]
     publish(options.out, files)
     images = [
         Mapped(image=raster.file.path, files=[options.out / name for name in own], **results.value("stitch", number))
         for number, (raster, own) in enumerate(zip(rasters, names, strict=True))
     ]
-    return Detected(target=results.value(inputs.SURVEY)["target"], images=images)
+    return Detected(target=results.value(inputs.SURVEY)["target"], images=images, replaced=replaced)
 
 
 def _name_tile(spec: Json, results: Results, index: int) -> str:
