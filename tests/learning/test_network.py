@@ -31,11 +31,11 @@ def test_wanted_maps_part_neighbours_and_peak_in_objects_of_any_size():
     assert core[25, 45] < 20
 
 
-def test_crops_keep_labels_on_their_pixels():
+def test_crops_keep_labels_on_their_pixels(monkeypatch):
+    monkeypatch.setattr(Crops, "_recolouring", lambda self, rng: np.eye(3, 4))
     images, wanted = Crops([lesson()]).batch(np.random.default_rng(0), 12)
-    for image, maps in zip(images, wanted, strict=True):
-        red, known = image[..., 0].reshape(64, 2, 64, 2).mean(axis=(1, 3)), maps[..., 3] == 255
-        assert np.corrcoef(red[known], maps[..., 0][known])[0, 1] > 0.98
+    red, known = images[..., 0].reshape(12, 64, 2, 64, 2).mean(axis=(2, 4)), wanted[..., 3] == 255
+    assert np.corrcoef(red[known], wanted[..., 0][known])[0, 1] > 0.99
 
 
 def test_unknown_ground_has_no_weight():

@@ -1,4 +1,4 @@
-"""What the network is shown: random crops of labelled blocks, turned, scaled and recoloured."""
+"""What the network is shown: random crops of labelled blocks, turned, scaled, recoloured and patched together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from overflight.learning.architecture import MAPS, OUTPUT_STRIDE_PX
 
 CROP_PX = 128
 _SPOT_SPACING = 17  # one pixel in this many may be the centre of a crop
+_PATCHED = 0.4  # the share of crops that get a piece of another
 _ON_OBJECTS = 0.5  # the share of crops centred near an object, so that rare things are still learned
 
 
@@ -63,6 +64,7 @@ class Crops:
             image[valid == 0] = 0
             maps = cv2.warpAffine(self._wanted[number], view, size, flags=flags)
             answer[:] = cv2.resize(maps, coarse, interpolation=cv2.INTER_AREA)
+        _patch_together(rng, images, wanted)
         return images, wanted
 
     def _view(self, rng: np.random.Generator) -> tuple[int, NDArray[np.float64]]:
@@ -79,10 +81,21 @@ class Crops:
 
     def _recolouring(self, rng: np.random.Generator) -> NDArray[np.float64]:
         """Normalisation, with a random change of saturation, hue, contrast and brightness."""
-        bands, saturation = len(self.mean), np.exp(rng.normal(0, 0.15))
-        mix = np.eye(bands) * saturation + (1 - saturation) / bands + rng.normal(0, 0.025, (bands, bands))
-        mix *= np.exp(rng.normal(0, 0.15)) / self.spread
-        return np.column_stack([mix, rng.normal(0, 0.2) + rng.normal(0, 0.06, bands) - mix @ self.mean])
+        bands, saturation = len(self.mean), np.exp(rng.normal(0, 0.2))
+        mix = np.eye(bands) * saturation + (1 - saturation) / bands + rng.normal(0, 0.03, (bands, bands))
+        mix *= np.exp(rng.normal(0, 0.18)) / self.spread
+        return np.column_stack([mix, rng.normal(0, 0.25) + rng.normal(0, 0.08, bands) - mix @ self.mean])
+
+
+def _patch_together(rng: np.random.Generator, images: NDArray[np.float32], wanted: NDArray[np.uint8]) -> None:
+    """Give some crops a rectangle of the next one, so that little ground cannot be learned by heart."""
+    side = wanted.shape[1]
+    for crop in np.flatnonzero(rng.random(len(images)) < _PATCHED):
+        size = rng.integers(side // 3, side, 2)
+        corner, donor = rng.integers(side - size + 1), (crop + 1) % len(images)
+        for batch, scale in ((images, OUTPUT_STRIDE_PX), (wanted, 1)):
+            part = Window(*corner * scale, *(corner + size) * scale).slices
+            batch[crop][part] = batch[donor][part]
 
 
 def _known_pixels(lesson: Lesson) -> NDArray[np.uint8]:
