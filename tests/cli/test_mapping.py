@@ -180,6 +180,14 @@ def test_a_users_file_is_never_replaced(plain, tmp_path):
     assert list(tmp_path.iterdir()) == [theirs]
 
 
+def test_no_library_keeps_a_device_id_for_telemetry(plain, tmp_path):
+    fresh = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
+    (home := tmp_path / "home").mkdir()
+    done = run("detect", plain.unseen, "--model", plain.model, "--out", tmp_path, env=fresh | {"HOME": str(home)})
+    assert done.returncode == 0
+    assert list(home.rglob("*onnxruntime*")) == []
+
+
 def test_the_command_starts_without_the_heavy_libraries():
     code = (
         "import sys, overflight_dashboard.cli; print(*{'numpy', 'celery', 'sqlalchemy', 'pydantic'} & set(sys.modules))"

@@ -76,7 +76,15 @@ def test_a_roof_across_tiles_comes_out_once_with_its_courtyard(plain, tmp_path, 
     assert [len(part.interiors) for part in four.geoms] == [len(roof.interiors)]
 
 
-@pytest.mark.parametrize("pixels", [paint([], (90, 70)), np.zeros((300, 200, 3), np.uint8), paint([], (1, 1))])
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        paint([], (90, 70)),
+        np.zeros((300, 200, 3), np.uint8),
+        np.full((300, 200, 3), (200, 150, 130), np.uint8),
+        paint([], (1, 1)),
+    ],
+)
 def test_an_image_with_nothing_in_it_gives_an_empty_layer(plain, tmp_path, pixels):
     found = detect(
         write_image(tmp_path / "a.tif", pixels, nodata=0), plain.model, tmp_path, formats=["gpkg", "geojson"]
@@ -168,3 +176,14 @@ def test_a_world_file_puts_a_photos_outlines_where_a_gis_draws_it(plain, tmp_pat
     (tmp_path / "a.wld").write_text("1\n0\n0\n-1\n0.5\n-0.5\n")
     found = detect(image, plain.model, tmp_path, Affine.scale(1, -1), resolution=0.5)
     assert best_iou(found.outlines, plain.truth).min() > 0.85
+
+
+def test_the_mask_of_a_small_area_shows_its_roofs_whole_and_nothing_else(plain, tmp_path):
+    image = write_image(tmp_path / "a.tif", np.tile(plain.pixels[:112], (1, 7, 1)))
+    area = write_shapes(tmp_path / "area.gpkg", [shapely.box(1400, 0, 1490, 112)])
+    found = detect(image, plain.model, tmp_path, area=area)
+    with rasterio.open(tmp_path / "a.mask.tif") as mask:
+        values = mask.read(1)
+    roofs, columns = burn(found.outlines, whole(values.shape)) > 0, np.arange(values.shape[1])
+    assert roofs[:, 1490:].any()
+    assert (values == np.where(roofs, 1, np.where((columns >= 1400) & (columns < 1490), 0, 255))).all()

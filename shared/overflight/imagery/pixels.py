@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import rasterio.windows
 from numpy.typing import NDArray
@@ -18,6 +19,13 @@ _SAMPLED_WINDOWS = 256
 class Patch(NamedTuple):
     pixels: NDArray[np.uint8]  # rows, columns, bands
     valid: NDArray[np.bool_]  # rows, columns
+
+    @property
+    def is_blank(self) -> bool:
+        """All one colour, or missing. That is padding, whatever a network would make of it."""
+        mask = self.valid.view(np.uint8)
+        ranges = (cv2.minMaxLoc(cv2.extractChannel(self.pixels, band), mask) for band in range(self.pixels.shape[2]))
+        return all(lowest == highest for lowest, highest, _, _ in ranges)
 
 
 def prepared(raster: Raster, folder: Path) -> Raster:

@@ -1,5 +1,6 @@
 """Running the trained network, in ONNX Runtime, which starts far sooner than JAX and needs no compiling."""
 
+import os
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -56,6 +57,8 @@ class _Weights:
 
 @lru_cache(maxsize=2)
 def _session(weights: _Weights) -> Any:
+    # ONNX Runtime reports to its maker by default, and only this stops the report that it makes as it starts.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime  # the command line imports this module, and leaves running it to the workers
     from onnx import TensorProto, helper, numpy_helper
 
@@ -70,7 +73,6 @@ def _session(weights: _Weights) -> Any:
         [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
         [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
-    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # workers supply the parallelism
     options.enable_mem_pattern = False  # it would keep a buffer for each size of window

@@ -1,5 +1,6 @@
 """Objects as GIS files. The GeoPackage is written first, in batches, and every other file is made from it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from overflight.imagery.ground import is_on_earth, mended, moved
 from overflight.imagery.pixels import read_valid
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling
+from overflight.labels.area import tiles_in
 from overflight.labels.vectors import Layer, crs_optional
 from overflight.objects.layer import Objects
 
@@ -82,13 +84,16 @@ CONVERTERS: dict[str, Callable[[Layer, Path], None]] = {"geojson": write_geojson
 FORMATS = ("gpkg", *CONVERTERS)
 
 
-def write_mask(source: Layer, raster: Raster, area: Layer | None, path: Path) -> None:
-    """The outlines on the image's own pixels."""
+def write_mask(source: Layer, raster: Raster, area: Layer | None, overhang_m: float, path: Path) -> None:
+    """The outlines on the image's own pixels. They reach at most `overhang_m` out of the area."""
     grid, (rows, cols) = raster.grid(), raster.shape
     place = {} if raster.to_map.is_identity else {"crs": raster.crs, "transform": raster.to_map}
     profile = {"width": cols, "height": rows, "count": 1, "dtype": "uint8", "nodata": UNKNOWN, **place, **TILED}
-    with gdal(), rasterio.open(path, "w", compress="deflate", zlevel=1, **profile) as mask:
-        for core, _ in Tiling(raster.shape, 2048, align_px=512):
+    tiling = Tiling(raster.shape, 2048, align_px=512)
+    with gdal(), rasterio.open(path, "w", compress="deflate", zlevel=1, sparse_ok=bool(area), **profile) as mask:
+        for core, _ in map(
+            tiling.__getitem__, tiles_in(area, grid, tiling, math.ceil(overhang_m / min(raster.pixel_m)))
+        ):
             values = source.covered(grid, core).view(np.uint8)
             values[~read_valid(grid, core)] = UNKNOWN
             if area:

@@ -105,7 +105,7 @@ def _generate(unit: Unit) -> Json:
     model, grid, tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
     tile = tiling[index]
     patch, finished, pieces = read(grid, tile.window), Objects.pooled([]), Objects.pooled([])
-    if patch.valid.any():
+    if not patch.is_blank:
         finished, pieces = find(model, patch, tile, whole(grid.shape), inside(_area(unit.earlier), grid, tile.window))
     finished.save(unit.out / "finished.npz")
     pieces.save(unit.out / "pieces.npz")
@@ -134,7 +134,8 @@ def _stitch(unit: Unit) -> Json:
     for ending in CONVERTERS.keys() & options.formats:
         CONVERTERS[ending](package.layer, unit.out / f"objects.{ending}")
     if options.formats:
-        write_mask(package.layer, grid.raster, _area(unit.earlier), unit.out / "objects.mask.tif")
+        overhang_m = model.about.whole_px * model.about.resolution_m
+        write_mask(package.layer, grid.raster, _area(unit.earlier), overhang_m, unit.out / "objects.mask.tif")
     return {"objects": package.count, "area_m2": round(package.area_m2, 2), "in_area": bool(units)}
 
 

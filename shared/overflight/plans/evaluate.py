@@ -13,6 +13,7 @@ from overflight.imagery.ground import moved
 from overflight.imagery.pixels import read, read_valid
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tile, Tiling, Window
+from overflight.labels.area import tiles_in
 from overflight.labels.sizes import Sizes
 from overflight.labels.survey import Form
 from overflight.labels.truth import read_truth
@@ -62,8 +63,9 @@ def _tiling(raster: Raster, sizes: Sizes) -> Tiling:
 def _survey(unit: Unit) -> Json:
     options = detect.options_of(unit.spec)
     found = inputs.survey_labels(unit, options.area, load_unchanged(options.model).target)
-    tilings = {number: _tiling(inputs.given_image(unit.spec, number), found.sizes) for number in found.images}
-    TileList(unit.out / "scored.npy").save({number: range(len(tiling)) for number, tiling in tilings.items()})
+    rasters = {number: inputs.given_image(unit.spec, number) for number in found.images}
+    tiles = {n: tiles_in(found.area, raster.grid(), _tiling(raster, found.sizes)) for n, raster in rasters.items()}
+    TileList(unit.out / "scored.npy").save(tiles)
     facts = _Facts(form=found.form, sizes=found.sizes)
     return detect.lay_tiles(unit, found.images, found.area) | {"labels": facts.model_dump(mode="json")}
 
