@@ -33,14 +33,14 @@ def test_wanted_maps_part_neighbours_and_peak_in_objects_of_any_size():
 
 def test_crops_keep_labels_on_their_pixels(monkeypatch):
     monkeypatch.setattr(Crops, "_recolouring", lambda self, rng: np.eye(3, 4))
-    images, wanted = Crops([lesson()]).batch(np.random.default_rng(0), 12)
+    images, wanted = Crops([lesson()], parts_objects=False).batch(np.random.default_rng(0), 12)
     red, known = images[..., 0].reshape(12, 64, 2, 64, 2).mean(axis=(2, 4)), wanted[..., 3] == 255
     assert np.corrcoef(red[known], wanted[..., 0][known])[0, 1] > 0.99
 
 
 def test_unknown_ground_has_no_weight():
     background = lesson().truth.ids == 0
-    _, wanted = Crops([lesson(known=background)]).batch(np.random.default_rng(0), 8)
+    _, wanted = Crops([lesson(known=background)], parts_objects=False).batch(np.random.default_rng(0), 8)
     assert wanted[..., 3].any()
     assert wanted[..., 3][wanted[..., 0] == 255].max() <= 1  # of 255, by rounding
 

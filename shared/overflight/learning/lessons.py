@@ -1,4 +1,4 @@
-"""What the network is shown: random crops of labelled blocks, turned, scaled, recoloured and patched together."""
+"""What the network is shown: random crops of labelled blocks, turned, scaled and recoloured."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +37,9 @@ class Lesson:
 
 
 class Crops:
-    def __init__(self, lessons: Sequence[Lesson]) -> None:
+    def __init__(self, lessons: Sequence[Lesson], parts_objects: bool) -> None:
+        """Neighbours are told apart by faint edges, which patching and strong recolouring would teach it to ignore."""
+        self._is_gentle = parts_objects
         sample = np.concatenate([_known_pixels(lesson)[::7] for lesson in lessons])
         self.mean = sample.mean(axis=0).astype(np.float32)
         self.spread = np.maximum(sample.std(axis=0), 1).astype(np.float32)
@@ -64,7 +66,8 @@ class Crops:
             image[valid == 0] = 0
             maps = cv2.warpAffine(self._wanted[number], view, size, flags=flags)
             answer[:] = cv2.resize(maps, coarse, interpolation=cv2.INTER_AREA)
-        _patch_together(rng, images, wanted)
+        if not self._is_gentle:
+            _patch_together(rng, images, wanted)
         return images, wanted
 
     def _view(self, rng: np.random.Generator) -> tuple[int, NDArray[np.float64]]:
@@ -81,10 +84,12 @@ class Crops:
 
     def _recolouring(self, rng: np.random.Generator) -> NDArray[np.float64]:
         """Normalisation, with a random change of saturation, hue, contrast and brightness."""
-        bands, saturation = len(self.mean), np.exp(rng.normal(0, 0.2))
-        mix = np.eye(bands) * saturation + (1 - saturation) / bands + rng.normal(0, 0.03, (bands, bands))
-        mix *= np.exp(rng.normal(0, 0.18)) / self.spread
-        return np.column_stack([mix, rng.normal(0, 0.25) + rng.normal(0, 0.08, bands) - mix @ self.mean])
+        strength = 0.75 if self._is_gentle else 1
+        bands, saturation = len(self.mean), np.exp(rng.normal(0, 0.2 * strength))
+        mix = np.eye(bands) * saturation + (1 - saturation) / bands + rng.normal(0, 0.03 * strength, (bands, bands))
+        mix *= np.exp(rng.normal(0, 0.18 * strength)) / self.spread
+        shift = rng.normal(0, 0.25 * strength) + rng.normal(0, 0.08 * strength, bands)
+        return np.column_stack([mix, shift - mix @ self.mean])
 
 
 def _patch_together(rng: np.random.Generator, images: NDArray[np.float32], wanted: NDArray[np.uint8]) -> None:

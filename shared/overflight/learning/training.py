@@ -117,7 +117,8 @@ def _optimizer(weights: Tree, steps: int) -> Any:
 
 def fit(course: Course) -> dict[str, NDArray[np.float32]]:
     """Weights for `inference.predict`. A run that resumes from a checkpoint ends with the very same ones."""
-    crops, steps, seed, checkpoints = Crops(course.lessons), course.steps, course.seed, course.checkpoints
+    crops = Crops(course.lessons, course.parts_objects)
+    steps, seed, checkpoints = course.steps, course.seed, course.checkpoints
     new = _NewLayers(seed)
     jax.eval_shape(partial(logits, new), np.zeros((1, CROP_PX, CROP_PX, len(crops.mean)), np.float32))
     optimizer = _optimizer(new.weights, steps)
