@@ -19,7 +19,9 @@ def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, le
     overflight.detect(folder / "test/images", model, tmp_path, **scale)
     ours = overflight.evaluate(folder / "test/images", model, folder / "test/labels", **scale)
     theirs = json.loads(run("-B", outside / "bench/score.py", folder, tmp_path, command=sys.executable).stdout)
-    assert (ours.iou if ours.by_pixels else ours.f1) == pytest.approx(theirs["score"], abs=0.005)
+    # On polygons the scorer excuses misses under 5 m2, which `evaluate` counts, so recall differs by design.
+    for measure in {"masks": ["iou"], "polygons": ["iou", "precision"]}.get(ours.form, ["precision", "recall"]):
+        assert getattr(ours, measure) == pytest.approx(theirs[measure], abs=0.005)
     assert theirs["score"] > least
 
 
