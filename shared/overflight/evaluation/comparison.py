@@ -27,6 +27,10 @@ class Comparison:
     objects: Tally
     pixels: Tally
 
+    @property
+    def tallies(self) -> dict[str, Tally]:
+        return {"objects": self.objects, "pixels": self.pixels}
+
 
 def compare(found: Shapes, truth: Truth, core: Window) -> Comparison:
     """`found` and `core` count from the corner of the truth's window."""

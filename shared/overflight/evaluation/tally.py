@@ -1,6 +1,6 @@
 """Counts that add up over tiles, and the scores that follow from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,6 +48,11 @@ class Tally(NamedTuple):
 
 def _share(part: float, rest: float) -> float | None:
     return part / (part + rest) if part + rest else None
+
+
+def totals(parts: Sequence[Mapping[str, Iterable[float]]]) -> dict[str, Tally]:
+    """The sums of several `Comparison.tallies`."""
+    return {kind: Tally.total(part[kind] for part in parts) for kind in ("objects", "pixels")}
 
 
 class Scores(Data):

@@ -91,9 +91,8 @@ def write_mask(source: Layer, raster: Raster, area: Layer | None, overhang_m: fl
     profile = {"width": cols, "height": rows, "count": 1, "dtype": "uint8", "nodata": UNKNOWN, **place, **TILED}
     tiling = Tiling(raster.shape, 2048, align_px=512)
     with gdal(), rasterio.open(path, "w", compress="deflate", zlevel=1, sparse_ok=bool(area), **profile) as mask:
-        for core, _ in map(
-            tiling.__getitem__, tiles_in(area, grid, tiling, math.ceil(overhang_m / min(raster.pixel_m)))
-        ):
+        for index in tiles_in(area, grid, tiling, math.ceil(overhang_m / min(raster.pixel_m))):
+            core = tiling[index].core
             values = source.covered(grid, core).view(np.uint8)
             values[~read_valid(grid, core)] = UNKNOWN
             if area:

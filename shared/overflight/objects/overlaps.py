@@ -9,7 +9,7 @@ from shapely import MultiPolygon, Polygon
 
 from overflight.objects.rings import Outlines
 
-_CRUMB_AREA_PX2 = 4.0
+CRUMB_AREA_PX2 = 4.0
 _GAP_PX = 1e-4  # outlines that met exactly would overlap once they are rounded to map coordinates
 
 
@@ -55,7 +55,7 @@ def _without(outline: Polygon | MultiPolygon, others: Outlines) -> Polygon | Mul
         return rest
     pieces = shapely.get_parts(rest)
     areas = shapely.area(pieces)
-    crumbs = (areas < min(_CRUMB_AREA_PX2, areas.max())) & shapely.dwithin(
+    crumbs = (areas < min(CRUMB_AREA_PX2, areas.max())) & shapely.dwithin(
         pieces, shapely.geometrycollections(others), 1e-6
     )
     return shapely.multipolygons(pieces[~crumbs]) if (~crumbs).sum() > 1 else pieces[~crumbs][0]

@@ -19,7 +19,7 @@ from overflight.objects.export import CONVERTERS, GeoPackage, write_mask
 from overflight.objects.finding import find, halo_px
 from overflight.objects.layer import Objects
 from overflight.objects.outlines import fit_for_a_map, without_crumbs
-from overflight.objects.overlaps import part
+from overflight.objects.overlaps import CRUMB_AREA_PX2, part
 from overflight.outputs import publish
 from overflight.plans import inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
@@ -157,7 +157,7 @@ def _clear_of(package: GeoPackage, large: Objects) -> Objects:
         written = package.layer.read(package.grid, Window(top, left, bottom + 1, right + 1))
         rivals = written[shapely.STRtree(written).query(outlines[index], "intersects")]
         outlines[index] = part(np.append(rivals, outlines[[index]]), np.append(np.ones(len(rivals)), 0))[-1]
-    return Objects(without_crumbs(outlines, 4), large.scores)
+    return Objects(without_crumbs(outlines, CRUMB_AREA_PX2), large.scores)
 
 
 def deliver(spec: Json, results: Results) -> Detected:

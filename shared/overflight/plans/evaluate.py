@@ -7,7 +7,7 @@ from affine import Affine
 
 from overflight.evaluation import overlay
 from overflight.evaluation.comparison import compare
-from overflight.evaluation.tally import Scores, Tally
+from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data
 from overflight.imagery.ground import moved
 from overflight.imagery.pixels import read, read_valid
@@ -95,7 +95,7 @@ def _score(unit: Unit) -> Json:
         to_picture = Affine.translation(-shown.left, -shown.top) @ ~picture.to_image @ corner
         by_pixels = target.is_scored_by_pixels(facts.form)
         np.save(unit.out / "picture.npy", overlay.draw(read(picture, shown).pixels, comparison, to_picture, by_pixels))
-    return {"objects": comparison.objects, "pixels": comparison.pixels}
+    return comparison.tallies
 
 
 def _sum_up(unit: Unit) -> Json:
@@ -109,11 +109,7 @@ def _sum_up(unit: Unit) -> Json:
             if all((shown := _in_picture(raster, tiling[index])).shape):
                 picture[shown.slices] = np.load(unit.earlier.folder("score", each) / "picture.npy")
         overlay.save_with_legend(picture, unit.out / "overlay.png")
-    return _totals([unit.earlier.value("score", each) for each in units])
-
-
-def _totals(values: list[Json]) -> Json:
-    return {kind: Tally.total(value[kind] for value in values) for kind in ("objects", "pixels")}
+    return totals([unit.earlier.value("score", each) for each in units])
 
 
 def _report(unit: Unit) -> Json:
@@ -123,10 +119,10 @@ def _report(unit: Unit) -> Json:
     model, form = load_unchanged(options.model), _facts(unit.earlier).form
     training = model.about.training
     report = Evaluated(
-        **dict(Scores.of(**_totals(list(values.values())))),
+        **dict(Scores.of(**totals(list(values.values())))),
         form=form,
         by_pixels=model.target.is_scored_by_pixels(form),
-        images={name: Scores.of(**_totals([value])) for name, value in values.items()},
+        images={name: Scores.of(**totals([value])) for name, value in values.items()},
         left_out=[raster.name for raster in rasters if raster.name not in values],
         trained_on=[raster.name for raster in scored if training and raster.signature in training.images],
         files=[],

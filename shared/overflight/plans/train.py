@@ -11,7 +11,7 @@ import safetensors.numpy
 from overflight.control.choice import keep_paths
 from overflight.control.expansion import Earnings, expand
 from overflight.control.rewards import Referee
-from overflight.evaluation.tally import Scores, Tally
+from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data, File
 from overflight.imagery.pixels import Patch
 from overflight.learning import judge
@@ -116,15 +116,13 @@ def _train_judge(unit: Unit) -> Json:
 def _score_held_out(unit: Unit) -> Json:
     model = load_unchanged(File.at(unit.earlier.folder("judge") / "model"))
     lesson = lesson_of(unit.earlier, ground_of(unit.earlier), split_of(unit.earlier).held_out[unit.index])
-    comparison = examine(model, lesson)
-    return {"objects": comparison.objects, "pixels": comparison.pixels}
+    return examine(model, lesson).tallies
 
 
 def _write_model(unit: Unit) -> Json:
     done = unit.earlier
     ground, split, model = ground_of(done), split_of(done), load_model(done.folder("judge") / "model")
     held_out = [done.value("held_out", index) for index in range(len(split.held_out))]
-    objects, pixels = (Tally.total(block[kind] for block in held_out) for kind in ("objects", "pixels"))
     used = sorted({block.image for block in ground.blocks})
     training = Training(
         seed=options_of(unit.spec).seed,
@@ -135,7 +133,7 @@ def _write_model(unit: Unit) -> Json:
         objects=split.training_objects,
         paths_tried=len(ground.recipes),
         held_out_blocks=len(held_out),
-        held_out=Scores.of(objects, pixels) if held_out else None,
+        held_out=Scores.of(**totals(held_out)) if held_out else None,
     )
     Model(model.about.model_copy(update={"training": training}), model.fitted).save(unit.out / "model")
     return {}
