@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from overflight.scenes.world.foliage import NOBODY
 from overflight.scenes.world.grid import Grid
 from overflight.scenes.world.trees import Tree
 
@@ -17,9 +18,20 @@ _SMOOTHING_M = 0.38
 _LEAST_COVER = 0.38
 _LEAST_VISIBLE_SHARE = 0.25
 _LEAST_AREA_M2 = 1.0
+# The share of a tree's height at which its crown is about widest.
+_WAIST = 0.7
 
 
-def visible_crowns(owners: NDArray[np.int32], grid: Grid, trees: Sequence[Tree]) -> dict[int, shapely.Polygon]:
+def without_trunks(
+    owners: NDArray[np.int32], heights_m: NDArray[np.float32], undersides_m: NDArray[np.float64]
+) -> NDArray[np.int32]:
+    """Disown the cells that show a tree below its crown's underside."""
+    return np.where(heights_m < np.append(0, undersides_m)[owners - NOBODY], NOBODY, owners)
+
+
+def visible_crowns(
+    owners: NDArray[np.int32], grid: Grid, trees: Sequence[Tree], lean: complex = 0j
+) -> dict[int, shapely.Polygon]:
     """Outlines by tree number, in world coordinates, from the number of the tree seen in each cell of a grid."""
     smoothing_px = _SMOOTHING_M / grid.resolution_m
     pad_px = math.ceil(2 * smoothing_px)
@@ -46,7 +58,8 @@ def visible_crowns(owners: NDArray[np.int32], grid: Grid, trees: Sequence[Tree])
         smooth = ndimage.uniform_filter1d(ring[:, 0].astype(float), 5, axis=0, mode="wrap")
         crown = _largest(shapely.polygons(grid.to_world(smooth)).simplify(grid.resolution_m / 3).buffer(0))
         tree = trees[number]
-        whole = shapely.Point(tree.position.real, tree.position.imag).buffer(tree.radius_m, 4).intersection(image)
+        middle = tree.position + lean * _WAIST * tree.height_m
+        whole = shapely.Point(middle.real, middle.imag).buffer(tree.radius_m, 4).intersection(image)
         if crown.area >= _LEAST_VISIBLE_SHARE * whole.area:
             crowns[number] = crown
     return _parted(crowns)

@@ -10,7 +10,7 @@ from overflight.scenes.world.chance import noise
 from overflight.scenes.world.frame import Frame
 from overflight.scenes.world.grid import Grid
 
-# Trees this far outside the image still throw their shadows into it.
+# Trees this far outside the image still lean into it, or throw their shadows into it.
 _MARGIN_M = 20
 
 
@@ -36,11 +36,11 @@ class Landscape:
         return np.asarray(xy[~shapely.contains_xy(ways, xy)])
 
 
-def draw_landscape(rng: np.random.Generator, image: Grid) -> Landscape:
-    grid = Grid(round(2 * (image.half_m + _MARGIN_M)), 1.0)
+def draw_landscape(rng: np.random.Generator, image: Grid, margin_m: int = _MARGIN_M) -> Landscape:
+    grid = Grid(round(2 * (image.half_m + margin_m)), 1.0)
     openness = noise(rng, grid, 48, 6, 0.55)
     # The glades' share is set within the image, so that even a small one has trees.
-    openness -= np.quantile(openness[_MARGIN_M:-_MARGIN_M, _MARGIN_M:-_MARGIN_M], rng.uniform(0.72, 0.85))
+    openness -= np.quantile(openness[margin_m:-margin_m, margin_m:-margin_m], rng.uniform(0.72, 0.85))
     return Landscape(grid, openness, _winding(rng, grid, (170, 75), 0.05), _winding(rng, grid, (140, 47, 21), 0.07))
 
 

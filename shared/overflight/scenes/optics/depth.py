@@ -74,8 +74,9 @@ def _draw_leaves(view: View, clumps: Clumps, first_part: int) -> NDArray[np.int6
     col, row, near = np.ascontiguousarray(view.project(clumps.centres).T, np.float32)
     d_col, d_row, d_near = np.ascontiguousarray(view.matrix @ LEAF_OFFSETS.T, np.float32)
     radii_px = clumps.radii_m / view.cell_m
-    in_view = np.maximum(abs(col - cols / 2) - cols / 2, abs(row - rows / 2) - rows / 2) < radii_px + leaf_px
-    counts = np.ceil(_LEAF_LAYERS * np.pi * (radii_px / leaf_px) ** 2).astype(np.int64) * in_view
+    outside_px = np.maximum(abs(col - cols / 2) - cols / 2, abs(row - rows / 2) - rows / 2)
+    in_view = outside_px < view.stretch * radii_px + leaf_px
+    counts = np.ceil(_LEAF_LAYERS * view.stretch * np.pi * (radii_px / leaf_px) ** 2).astype(np.int64) * in_view
 
     # Each leaf marks one cell, and is spread into a square afterwards. The outermost cells catch what is out of view.
     cells = np.zeros((rows + leaf_px + 1, cols + leaf_px + 1), np.int64)
@@ -96,7 +97,7 @@ def _draw_leaves(view: View, clumps: Clumps, first_part: int) -> NDArray[np.int6
 def _draw_facets(view: View, facets: Facets, cells: NDArray[np.int64]) -> None:
     """Scan convert: a facet takes exactly the cells whose centres it covers."""
     rows, cols = view.shape
-    facing = np.flatnonzero(facets.normals @ view.matrix[2] > 1e-4)
+    facing = np.flatnonzero(facets.normals @ view.direction > 1e-4)
     corners = view.project(facets.corners[facing]) - (0.5, 0.5, 0)
     planes = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
     per_col, per_row = -planes[:, 0] / planes[:, 2], -planes[:, 1] / planes[:, 2]

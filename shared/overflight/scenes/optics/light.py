@@ -18,9 +18,11 @@ _SOLID_FADE_M = 0.2
 _STRIP_ROWS = 32
 
 
-def sunlight(grid: Grid, seen: DepthBuffer, facets: Facets, clumps: Clumps, sun: Sun) -> NDArray[np.float32]:
-    """Direct light on each cell of the view from above: 1 on a surface that faces the sun, 0 in shadow."""
-    view = View.covering(grid, float(seen.nearness_m.max(initial=0)), sun.direction)
+def sunlight(
+    grid: Grid, seen: DepthBuffer, lean: complex, facets: Facets, clumps: Clumps, sun: Sun
+) -> NDArray[np.float32]:
+    """Direct light on each cell of a rectified view: 1 on a surface that faces the sun, 0 in shadow."""
+    view = View.covering(grid, float(seen.nearness_m.max(initial=0)), sun.direction, lean)
     blockers_m = look(view, facets, clumps).nearness_m
     towards = np.array(sun.direction, np.float32)
 
@@ -34,7 +36,8 @@ def sunlight(grid: Grid, seen: DepthBuffer, facets: Facets, clumps: Clumps, sun:
     fade_m = np.repeat(np.array([_SOLID_FADE_M, _LEAF_FADE_M], np.float32), [len(tangents), len(clumps.radii_m)])
 
     x = ((np.arange(grid.size_px) + 0.5) * grid.resolution_m - grid.half_m).astype(np.float32)
-    projection = np.column_stack([view.matrix, view.offset - (0.5, 0.5, 0)]).astype(np.float32)
+    upright = view.matrix @ [[1, 0, -lean.real], [0, 1, -lean.imag], [0, 0, 1]]
+    projection = np.column_stack([upright, view.offset - (0.5, 0.5, 0)]).astype(np.float32)
     lit, shading = np.empty_like(seen.nearness_m), np.empty_like(seen.nearness_m)
     for first in range(0, grid.size_px, _STRIP_ROWS):
         strip = slice(first, first + _STRIP_ROWS)
@@ -47,11 +50,22 @@ def sunlight(grid: Grid, seen: DepthBuffer, facets: Facets, clumps: Clumps, sun:
     return shading
 
 
-def skylight(grid: Grid, heights_m: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The share of the sky that each pixel sees, judged by how far it lies below its surroundings."""
+def skylight(
+    grid: Grid, heights_m: NDArray[np.float32], lean: complex, canopy_m: NDArray[np.float32], corner: tuple[int, int]
+) -> NDArray[np.float32]:
+    """The share of the sky that each pixel sees, judged by how far it lies below its surroundings.
+
+    `heights_m` are those of a rectified view. `canopy_m` are those seen from straight above, in a map that has the
+    grid's first pixel at the row and column `corner`.
+    """
+    steps = np.arange(grid.size_px, dtype=np.float32)
+    row = corner[0] + steps[:, None] + heights_m * (lean.imag / grid.resolution_m)
+    col = corner[1] + steps - heights_m * (lean.real / grid.resolution_m)
     hidden = np.zeros_like(heights_m)
     for reach_m, weight in ((0.8, 0.3), (3.0, 0.3)):
         window = (2 * round(reach_m / grid.resolution_m) + 1,) * 2
-        below_m = np.maximum(cv2.blur(cv2.blur(heights_m, window), window) - heights_m, 0)
+        around_m = cv2.blur(cv2.blur(canopy_m, window), window)
+        around_m = cv2.remap(around_m, col, row, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        below_m = np.maximum(around_m - heights_m, 0)
         hidden += weight * below_m / (below_m + 0.7 * reach_m)
     return 1 - hidden

@@ -79,20 +79,21 @@ def _directions(bearings: NDArray[np.floating], up: NDArray[np.floating]) -> NDA
 class Species:
     """`radius_m` and `height_m` are those of a usual grown tree."""
 
+    name: str
     habit: Callable[[np.random.Generator, float, float], Crown]
     colour: Colour
     radius_m: float
     height_m: float
 
 
-OAK = Species(_billowing, (94, 114, 66), 4.6, 16)
-BEECH = Species(_billowing, (108, 128, 68), 3.9, 17)
-BIRCH = Species(_billowing, (126, 140, 82), 2.5, 13)
-PINE = Species(_billowing, (96, 114, 80), 2.9, 15)
-COPPER_BEECH = Species(_billowing, (100, 80, 72), 3.4, 13)
-SPRUCE = Species(_conical, (88, 110, 74), 2.7, 17)
-LARCH = Species(_conical, (122, 136, 76), 2.6, 16)
-SNAG = Species(_bare, (160, 154, 144), 2.6, 14)
+OAK = Species("oak", _billowing, (94, 114, 66), 4.6, 16)
+BEECH = Species("beech", _billowing, (108, 128, 68), 3.9, 17)
+BIRCH = Species("birch", _billowing, (126, 140, 82), 2.5, 13)
+PINE = Species("pine", _billowing, (96, 114, 80), 2.9, 15)
+COPPER_BEECH = Species("copper beech", _billowing, (100, 80, 72), 3.4, 13)
+SPRUCE = Species("spruce", _conical, (88, 110, 74), 2.7, 17)
+LARCH = Species("larch", _conical, (122, 136, 76), 2.6, 16)
+SNAG = Species("snag", _bare, (160, 154, 144), 2.6, 14)
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ class Tree:
     radius_m: float
     height_m: float
 
-    def grow(self, rng: np.random.Generator, foliage: Foliage, owner: int = NOBODY) -> None:
+    def grow(self, rng: np.random.Generator, foliage: Foliage, owner: int = NOBODY) -> float:
+        """Add the crown and the trunk, and return the height in metres of the crown's underside."""
         crown = self.species.habit(rng, self.radius_m, self.height_m)
         lift_m = self.height_m - (crown.centres[:, 2] + crown.radii_m).max()
         foot = np.array([self.position.real, self.position.imag, 0])
@@ -111,6 +113,7 @@ class Tree:
         foliage.add(crown.centres + foot + (0, 0, lift_m), crown.radii_m, colours, crown.normals, owner)
         trunk = foot + np.arange(0, 0.7 * self.height_m, 0.25)[:, None] * (0, 0, 1)
         foliage.add(trunk, 0.012 * self.height_m, _BARK, owner=owner)
+        return float(lift_m + (crown.centres[:, 2] - crown.radii_m).min())
 
 
 def scatter_mounds(
