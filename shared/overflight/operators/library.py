@@ -1,11 +1,61 @@
-"""Every operator, by name."""
+"""Every operator, by name: Overflight's own, and those that other packages register."""
 
-from overflight.operators import filters, morphology, parting, probability
-from overflight.operators.operator import Operator
+from importlib.metadata import entry_points
 
-LIBRARY: dict[str, Operator] = {
-    value.name: value
-    for module in (probability, morphology, parting, filters)
-    for value in vars(module).values()
-    if isinstance(value, Operator)
+from overflight.errors import OperatorError
+from overflight.operators import (
+    beliefs,
+    corrections,
+    filters,
+    greys,
+    histograms,
+    measures,
+    morphology,
+    network,
+    parting,
+    submit,
+    templates,
+    textures,
+    thresholds,
+)
+from overflight.operators.contract import Operator
+
+_MODULES = (
+    corrections,
+    measures,
+    histograms,
+    network,
+    greys,
+    beliefs,
+    templates,
+    textures,
+    thresholds,
+    morphology,
+    parting,
+    filters,
+    submit,
+)
+
+BUILT_IN: dict[str, Operator] = {
+    value.name: value for module in _MODULES for value in vars(module).values() if isinstance(value, Operator)
 }
+
+
+def _added() -> dict[str, Operator]:
+    found: dict[str, Operator] = {}
+    for entry in sorted(entry_points(group="overflight.operators"), key=lambda entry: (entry.name, entry.value)):
+        whose = f"The operator {entry.name} of the package {entry.dist.name if entry.dist else entry.module}"
+        try:
+            loaded = entry.load()
+        except Exception as cause:
+            raise OperatorError(f"{whose} cannot be loaded: {cause}. Mend or uninstall that package.") from cause
+        if not isinstance(loaded, Operator):
+            raise OperatorError(f"{whose} is not a function with @operator(...).")
+        if loaded.name in BUILT_IN | found:
+            raise OperatorError(f"{whose} is called {loaded.name}, and so is another. Rename its function.")
+        found[loaded.name] = loaded
+    return found
+
+
+ADDED = _added()
+LIBRARY = BUILT_IN | ADDED
