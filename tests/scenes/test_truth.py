@@ -31,7 +31,8 @@ def test_footprints_and_heights_are_those_of_the_buildings_drawn():
     overgrown = from_above(town.world, town.world.foliage).leaves > 0
     x, y = centres(grid)
     roofed = np.zeros(x.shape, bool)
-    for footprint, height_m in town.buildings:
+    for building in town.buildings:
+        footprint, height_m = building.footprint, building.height_m
         inside = shapely.contains_xy(footprint, x, y)
         roofed |= inside
         if footprint.within(grid.square()):

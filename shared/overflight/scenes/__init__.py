@@ -7,6 +7,6 @@ from overflight.scenes.forest import render_forest
 from overflight.scenes.scene import Scene
 from overflight.scenes.sun import MID_MORNING, Sun
 from overflight.scenes.town import render_town
-from overflight.scenes.viewpoint import Viewpoint
+from overflight.scenes.viewpoint import NADIR, Viewpoint
 
-__all__ = ["MID_MORNING", "Scene", "Sun", "Viewpoint", "render_forest", "render_town"]
+__all__ = ["MID_MORNING", "NADIR", "Scene", "Sun", "Viewpoint", "render_forest", "render_town"]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from overflight.scenes.town.works import Building, Town
 from overflight.scenes.world.chance import pick, scaled, varied
@@ -62,13 +63,18 @@ def build(town: Town, frame: Frame, wings: Sequence[Wing], roof: Roof) -> None:
     """Raise a building and record its truth. The first wing is the main one."""
     plan = outline(wings)
     if roof.slope:
-        height_m = max(_pitched(town, frame, wing, roof, furnished=wing is wings[0]) for wing in wings)
+        tops = [_pitched(town, frame, wing, roof, furnished=wing is wings[0]) for wing in wings]
     else:
-        height_m = _flat(town, frame, wings, plan, roof)
-    town.buildings.append(Building(frame.place(plan), height_m))
+        parapet_m = _flat(town, frame, wings, plan, roof)
+        tops = [_corners(frame, wing.rect, parapet_m) for wing in wings]
+    town.buildings.append(Building(frame.place(plan), tops))
 
 
-def _pitched(town: Town, frame: Frame, wing: Wing, roof: Roof, furnished: bool) -> float:
+def _corners(frame: Frame, rect: Rect, height_m: float) -> NDArray[np.float64]:
+    return np.insert(shapely.get_coordinates(frame.polygon(rect)), 2, height_m, axis=1)
+
+
+def _pitched(town: Town, frame: Frame, wing: Wing, roof: Roof, furnished: bool) -> NDArray[np.float64]:
     mesh, rect = town.world.mesh, wing.rect
     length_m, span_m = (rect.depth_m, rect.width_m) if wing.crosswise else (rect.width_m, rect.depth_m)
     frame = frame.at(rect.centre, 1j if wing.crosswise else 1)
@@ -83,7 +89,7 @@ def _pitched(town: Town, frame: Frame, wing: Wing, roof: Roof, furnished: bool) 
     mesh.frustum(frame, cap, ridge_m - 0.1, cap, ridge_m, capping, capping)
     if furnished and span_m > 5:
         _furnish(town, frame, roof, span_m / 2, max(ridge.right - 0.6, 0.22 * length_m))
-    return ridge_m
+    return np.concatenate([_corners(frame, walls, roof.eaves_m), _corners(frame, ridge, ridge_m)])
 
 
 def _furnish(town: Town, frame: Frame, roof: Roof, run_m: float, reach_m: float) -> None:

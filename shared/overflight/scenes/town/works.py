@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from overflight.scenes.world import World
 from overflight.scenes.world.chance import pick
@@ -17,7 +18,12 @@ _OVERHANG = 0.2
 
 class Building(NamedTuple):
     footprint: shapely.Polygon
-    height_m: float
+    # For each wing, (n, 3) east, north and up: points whose convex hull is its roof.
+    tops: list[NDArray[np.float64]]
+
+    @property
+    def height_m(self) -> float:
+        return max(float(top[:, 2].max()) for top in self.tops)
 
 
 @dataclass
