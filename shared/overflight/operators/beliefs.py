@@ -12,8 +12,8 @@ from overflight.operators.neighbourhoods import RESAMPLING_HALO_PX, blanked, hig
 from overflight.operators.tokens import Grey, Probability
 
 _RAMP_LEVELS = 24  # the five thresholds then cut about 10 levels apart, and the three centres continue that ladder
-_BLOB_LEVELS = 12
-_BLOB_CONTRAST = 6  # what flat ground falls short by
+_BLOB_LEVELS = 6
+_BLOB_CONTRAST = 6  # the lead over its surroundings that makes a spot an even chance
 
 _sigmoid = lru_cache(sigmoid)
 
@@ -30,7 +30,7 @@ def blobs(grey: Grey, context: Context, sign: float, sigma_m: float) -> Probabil
     sigma_px = sigma_m / context.resolution_m
     spot, around = (smoothed(grey.pixels, context.valid, sigma) for sigma in (sigma_px / 4, sigma_px))
     lead = cv2.addWeighted(spot, sign, around, -sign, MEAN_LEVEL)
-    return Probability(blanked(mapped(lead, _sigmoid(MEAN_LEVEL + _BLOB_CONTRAST, _BLOB_LEVELS / 2)), context.valid))
+    return Probability(blanked(mapped(lead, _sigmoid(MEAN_LEVEL + _BLOB_CONTRAST, _BLOB_LEVELS)), context.valid))
 
 
 @operator(cost=1, halo_px=RESAMPLING_HALO_PX, sigma_m=(0.05, 0.12))
@@ -40,7 +40,7 @@ def smooth_belief(maps: Probability, context: Context, sigma_m: float) -> Probab
     return replace(maps, inside=blanked(inside, context.valid))
 
 
-@operator(cost=1, halo_px=1, radius_m=(0.08,))
+@operator(cost=0.4, halo_px=1, radius_m=(0.08,))
 def spread_belief(maps: Probability, context: Context, radius_m: float) -> Probability:
     """Carry belief across narrow gaps of doubt."""
     radius_px = context.px(radius_m)

@@ -56,7 +56,7 @@ def _fit_gains(course: Course) -> Arrays:
     return {"gains": rounded(_UNIT_GAIN * (usual / np.maximum(LEVELS, 1)) ** _EVENING)}
 
 
-@operator(cost=3, halo_px=RESAMPLING_HALO_PX, fit=_fit_gains, sigma_m=(0.3,))
+@operator(cost=2, halo_px=RESAMPLING_HALO_PX, fit=_fit_gains, sigma_m=(0.3,))
 def even_light(image: Colour, context: Context, sigma_m: float) -> Colour:
     """Lift shadows and dim glare towards the usual brightness, keeping hues."""
     light = smoothed(lightness_of(image.pixels), context.valid, sigma_m / context.resolution_m)
@@ -68,7 +68,7 @@ def even_light(image: Colour, context: Context, sigma_m: float) -> Colour:
     return Colour(by_bands(lit, image.pixels))
 
 
-@operator(cost=3, halo_px=RESAMPLING_HALO_PX, sigma_m=(0.04, 0.1))
+@operator(cost=2, halo_px=RESAMPLING_HALO_PX, sigma_m=(0.04, 0.1))
 def smooth_colour(image: Colour, context: Context, sigma_m: float) -> Colour:
     """Blur every band."""
     return Colour(smoothed(image.pixels, context.valid, sigma_m / context.resolution_m))
@@ -80,7 +80,7 @@ def median_colour(image: Colour, context: Context) -> Colour:
     return Colour(median(image.pixels, context.valid, 2))
 
 
-@operator(cost=2, halo_px=RESAMPLING_HALO_PX, factor=(2, 4))
+@operator(cost=1.5, halo_px=RESAMPLING_HALO_PX, factor=(2, 4))
 def coarsen(image: Colour, context: Context, factor: float) -> Colour:
     """See the image at a lower resolution."""
     return Colour(coarsened(image.pixels, context.valid, int(factor)))

@@ -108,28 +108,28 @@ def drop_small(labeling: Labeling, context: Context, least_m2: float) -> Labelin
     return _without(labeling, runs, _areas(runs, labeling.count) < least_m2 / context.resolution_m**2)
 
 
-@operator(cost=2, reads_evidence=False, most_m2=(3, 8))
+@operator(cost=1, reads_evidence=False, most_m2=(3, 8))
 def drop_large(labeling: Labeling, context: Context, most_m2: float) -> Labeling:
     """Drop objects above an area."""
     runs = _runs(labeling.ids)
     return _without(labeling, runs, _areas(runs, labeling.count) > most_m2 / context.resolution_m**2)
 
 
-@operator(cost=2, reads_evidence=False, most=(2.5, 4))
+@operator(cost=1, reads_evidence=False, most=(2.5, 4))
 def drop_elongated(labeling: Labeling, context: Context, most: float) -> Labeling:
     """Drop objects that are more than so many times as long as they are wide."""
     runs = _runs(labeling.ids)
     return _without(labeling, runs, _elongations(runs, labeling.count) > most)
 
 
-@operator(cost=2, reads_evidence=False, most=(1.4,))
+@operator(cost=1, reads_evidence=False, most=(1.4,))
 def drop_ragged(labeling: Labeling, context: Context, most: float) -> Labeling:
     """Drop objects whose outline is more than so many times as long as a convex one."""
     runs = _runs(labeling.ids)
     return _without(labeling, runs, _raggedness(labeling.ids, runs, labeling.count) > most)
 
 
-@operator(cost=2, least=(0.65, 0.8))
+@operator(cost=1, least=(0.65, 0.8))
 def drop_faint(labeling: Labeling, context: Context, least: float) -> Labeling:
     """Drop objects whose mean belief is below a level."""
     runs = _runs(labeling.ids)

@@ -61,13 +61,13 @@ def gradient(grey: Grey, context: Context) -> Grey:
     return Grey(mapped(slopes, _ROOT))
 
 
-@operator(cost=0.5, halo_px=1, radius_m=(0.08,))
+@operator(cost=0.2, halo_px=1, radius_m=(0.08,))
 def dilate_grey(grey: Grey, context: Context, radius_m: float) -> Grey:
     """Take the highest value nearby, which closes dark gaps."""
     return Grey(highest(grey.pixels, context.valid, context.px(radius_m)))
 
 
-@operator(cost=0.5, halo_px=1, radius_m=(0.08,))
+@operator(cost=0.2, halo_px=1, radius_m=(0.08,))
 def erode_grey(grey: Grey, context: Context, radius_m: float) -> Grey:
     """Take the lowest value nearby, which widens dark gaps."""
     return Grey(lowest(grey.pixels, context.valid, context.px(radius_m)))

@@ -23,7 +23,7 @@ def _gaps(bits: Bits, cols: int) -> tuple[Ints, Ints]:
             changes = bits[row, word] ^ (bits[row, word] << _ONE | before)
             before = bits[row, word] >> _LAST
             while changes:
-                ends[used] = 64 * word + np.int64(trailing_zeros(changes))
+                ends[used] = 64 * word + np.int64(trailing_zeros(changes))  # type: ignore[call-arg]
                 changes &= changes - _ONE
                 used += 1
         if used % 2:

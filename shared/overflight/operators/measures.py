@@ -91,7 +91,7 @@ def brightness(image: Colour, context: Context) -> Grey:
     return _grey(image.pixels, context.fitted["brightness"]["axis"], context)
 
 
-@operator(cost=4, fit=_scaling(_lab), bands=3, channel=(1, 2))
+@operator(cost=5, fit=_scaling(_lab), bands=3, channel=(1, 2))
 def chroma(image: Colour, context: Context, channel: float) -> Grey:
     """Green to red (channel 1) or blue to yellow (channel 2), in the Lab colour space."""
     return _grey(_lab(image.pixels), context.fitted["chroma"]["axes"][int(channel)], context)
@@ -101,7 +101,7 @@ def _fit_hue(course: Course) -> Arrays:
     """The circle of hues is cut opposite the usual one, where the fewest pixels feel the jump."""
     hues = _hsv(sample(course).pixels)[..., :1]
     usual = np.angle(np.bincount(hues.ravel(), minlength=256) @ np.exp(2j * np.pi * LEVELS / 256)) / (2 * np.pi)
-    turned = ((LEVELS - round(256 * usual) + MEAN_LEVEL) % 256).astype(np.uint8)
+    turned = ((LEVELS - round(256 * float(usual)) + MEAN_LEVEL) % 256).astype(np.uint8)
     return {"curve": projected(turned.reshape(1, 256, 1), standardised(turned[hues], np.ones(1)))[0]}
 
 

@@ -17,6 +17,7 @@ Floats = NDArray[np.float32]
 
 RESAMPLING_HALO_PX = 8  # what working on a coarser grid adds to a filter's reach
 _COARSEST = 8  # windows start on multiples of this, so that their coarse grids agree
+_WIDEST_PX = 90  # the radius whose sum of squares still fits 32 bits
 
 
 def by_bands(function: Callable[[Pixels], NDArray[Any]], pixels: Pixels) -> Pixels:
@@ -74,9 +75,10 @@ def coarsened(pixels: Pixels, valid: Valid, factor: int) -> Pixels:
 
 def smoothed(pixels: Pixels, valid: Valid, sigma_px: float) -> Pixels:
     """A Gaussian blur that reaches two sigmas and `RESAMPLING_HALO_PX`. Wide ones are made on a coarser grid."""
-    factor = coarsest_within(sigma_px)
+    reach_px = 2 * sigma_px + RESAMPLING_HALO_PX
+    factor = coarsest_within(min(sigma_px, reach_px / 3.5))  # resampling takes 1.5 cells, and the kernel 2 or more
     sigma = math.sqrt((sigma_px / factor) ** 2 - 0.25) if factor > 1 else sigma_px  # resampling blurs too
-    side = 2 * min(math.ceil(2 * sigma), int((2 * sigma_px + RESAMPLING_HALO_PX) / factor - 1.5)) + 1
+    side = 2 * min(math.ceil(2 * sigma), int(reach_px / factor - 1.5)) + 1
 
     def blurred(group: Pixels) -> Pixels:
         return enlarged(cv2.GaussianBlur(shrunk(group, factor), (side, side), sigma), factor, valid.shape)
@@ -118,34 +120,38 @@ def lowest(plane: Plane, valid: Valid, radius_px: int) -> Plane:
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def mean_and_deviation(plane: Plane, valid: Valid, radius_px: int) -> tuple[Floats, Floats]:
     """Within a square. The sums are whole numbers, so they do not drift along the window."""
-    (rows, cols), side = plane.shape, 2 * radius_px + 1
+    radius = min(radius_px, _WIDEST_PX)
+    (rows, cols), side, weights = plane.shape, 2 * radius + 1, valid.view(np.uint8)
     means, deviations = np.empty((rows, cols), np.float32), np.empty((rows, cols), np.float32)
     columns = np.zeros((3, cols + side), np.int32)  # of counts, levels and squares, with zeros on both sides
-    counts, levels, squares = columns[0, radius_px + 1 :], columns[1, radius_px + 1 :], columns[2, radius_px + 1 :]
-    running = np.empty((3, cols + side), np.int64)
-    for row in range(-radius_px, rows):
-        for source, sign in ((row + radius_px, 1), (row - radius_px - 1, -1)):
+    counts, levels, squares = columns[0, radius + 1 :], columns[1, radius + 1 :], columns[2, radius + 1 :]
+    sums = np.empty((3, cols), np.int32)
+    for row in range(-radius, rows):
+        for source, sign in ((row + radius, 1), (row - radius - 1, -1)):
             if 0 <= source < rows:
-                line, is_there = plane[source], valid[source]
+                line, is_there = plane[source], weights[source]
                 for col in range(cols):
-                    weight = sign * is_there[col]
+                    weight = np.int32(sign) * np.int32(is_there[col])
                     counts[col] += weight
-                    levels[col] += weight * line[col]
-                    squares[col] += weight * line[col] * line[col]
+                    levels[col] += weight * np.int32(line[col])
+                    squares[col] += weight * np.int32(line[col]) * np.int32(line[col])
         if row >= 0:
-            _accumulate(columns, running)
-            count_to, level_to, square_to = running[0, side:], running[1, side:], running[2, side:]
+            _slide(columns, side, sums)
+            mean, deviation = means[row], deviations[row]
             for col in range(cols):
-                count = max(count_to[col] - running[0, col], 1)
-                level, square = level_to[col] - running[1, col], square_to[col] - running[2, col]
-                means[row, col] = np.float32(level) / np.float32(count)
-                deviations[row, col] = np.sqrt(np.float32(count * square - level * level)) / np.float32(count)
+                count, level = max(np.float64(sums[0, col]), 1.0), np.float64(sums[1, col])
+                share = np.float32(1) / np.float32(count)
+                mean[col] = np.float32(level) * share
+                deviation[col] = np.sqrt(np.float32(count * np.float64(sums[2, col]) - level * level)) * share
     return means, deviations
 
 
 @numba.njit(inline="always")
-def _accumulate(columns: NDArray[np.int32], running: NDArray[np.int64]) -> None:
-    count, level, square = 0, 0, 0
-    for col in range(columns.shape[1]):
-        count, level, square = count + columns[0, col], level + columns[1, col], square + columns[2, col]
-        running[0, col], running[1, col], running[2, col] = count, level, square
+def _slide(columns: NDArray[np.int32], side: int, sums: NDArray[np.int32]) -> None:
+    counts, levels, squares = columns[0, side:], columns[1, side:], columns[2, side:]
+    count, level, square = columns[0, :side].sum(), columns[1, :side].sum(), columns[2, :side].sum()
+    for col in range(sums.shape[1]):
+        count += counts[col] - columns[0, col]
+        level += levels[col] - columns[1, col]
+        square += squares[col] - columns[2, col]
+        sums[0, col], sums[1, col], sums[2, col] = count, level, square

@@ -47,7 +47,7 @@ def part_at_peaks(mask: Mask, context: Context, spacing_m: float) -> Labeling:
     return _grown(cv2.dilate(summits.view(np.uint8), np.ones((2, 2), np.uint8)).view(bool), core, mask)
 
 
-@operator(cost=10, halo_px=3, reads_evidence=False, radius_m=(0.3, 0.5))
+@operator(cost=20, halo_px=3, reads_evidence=False, radius_m=(0.35, 0.6))
 def part_at_necks(mask: Mask, context: Context, radius_m: float) -> Labeling:
     """A watershed on the distance from the mask's edge, which cuts where it narrows."""
     deepest_px = context.px(radius_m)
@@ -55,5 +55,5 @@ def part_at_necks(mask: Mask, context: Context, radius_m: float) -> Labeling:
     cv2.threshold(distance, deepest_px, 0, cv2.THRESH_TRUNC, distance)
     depth = np.asarray(cv2.convertScaleAbs(distance, alpha=255 / deepest_px), np.uint8)
     nearby = cv2.dilate(depth, np.ones((2 * context.px(radius_m / 2) + 1,) * 2, np.uint8))
-    # The ridge of a slanting strip rises and falls by most of a pixel, and must stay one seed.
-    return _grown(nearby - depth <= round(0.9 * 255 / deepest_px), depth, mask)
+    # The ridge of a slanting strip rises and falls by about a pixel, and must stay one seed.
+    return _grown(nearby - depth <= round(1.25 * 255 / deepest_px), depth, mask)

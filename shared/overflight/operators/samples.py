@@ -28,7 +28,8 @@ class Sample(NamedTuple):
     @property
     def balanced(self) -> NDArray[np.float64]:
         """Weights that give the target and the background equal shares."""
-        return 1 / np.where(self.is_target, self.is_target.sum(), (~self.is_target).sum())
+        counts = np.where(self.is_target, self.is_target.sum(), (~self.is_target).sum())
+        return np.asarray(1 / counts, np.float64)
 
 
 def grounds(course: Course) -> Iterator[Ground]:

@@ -28,7 +28,7 @@ _SPAN = 1.5  # the template's width over its object's, so that it takes in the r
 _MOST_OBJECTS = 300
 _FEW_OBJECTS = 8  # the mean of fewer could be recognised, and says little about the light
 _FLAT = 4  # levels added to a window's deviation, so that noise on flat ground matches nothing
-_BELIEFS = sigmoid(MEAN_LEVEL + 127 * 0.15, 127 * 0.12)  # a correlation of 0.15 is an even chance
+_BELIEFS = sigmoid(MEAN_LEVEL + 127 * 0.1, 127 * 0.09)  # a correlation of 0.1 is an even chance
 
 
 def _cuttings(lesson: Lesson, step: int) -> Iterator[Floats]:
@@ -88,7 +88,7 @@ def _correlated(plane: Plane, kernel: Floats) -> Floats:
     return sums
 
 
-@operator(cost=4, halo_px=RESAMPLING_HALO_PX + 4, fit=_fit_template, radius_m=(0.35, 0.55))
+@operator(cost=3, halo_px=RESAMPLING_HALO_PX, fit=_fit_template, radius_m=(0.35, 0.55))
 def match_template(grey: Grey, context: Context, radius_m: float) -> Probability:
     """Believe what correlates with the mean labelled object, scaled to this radius."""
     radius_px = radius_m / context.resolution_m

@@ -16,7 +16,7 @@ def threshold(maps: Probability, context: Context, level: float) -> Mask:
     return Mask(packed(maps.inside > cut_at(level)) & context.valid_bits, maps)
 
 
-@operator(cost=0.5, halo_px=1, sure=(0.8,), likely=(0.3, 0.5), radius_m=(0.4,))
+@operator(cost=1, halo_px=1, sure=(0.8,), likely=(0.3, 0.5), radius_m=(0.4,))
 def flood_fill(maps: Probability, context: Context, sure: float, likely: float, radius_m: float) -> Mask:
     """Grow from sure pixels through likely ones, at most across an object of this radius."""
     seeds, through = (packed(maps.inside > cut_at(level)) & context.valid_bits for level in (sure, likely))
