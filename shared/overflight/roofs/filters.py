@@ -24,21 +24,24 @@ HANDCRAFTED_FILTERS: Filters = dict(
     [
         _by_hand(Lines, -3.5, length=1.5, support=5, foliage=-2.5),
         _by_hand(Junctions, 1, weaker_line=0.5, stronger_line=0.5, gap=-0.3, skew=-3, foliage=-2),
-        _by_hand(Pairs, -3.5, weaker_rail=2, stronger_rail=2, length=1, foliage=-3, mottle=-1, contrast=0.5),
+        _by_hand(Pairs, -3, weaker_rail=2, stronger_rail=2, length=1, foliage=-3, mottle=-1, contrast=0.5),
         _by_hand(Us, -2, base=6, weaker_arm=2, stronger_arm=1, overrun=-1, junctions=0.5),
         _by_hand(
             Parallelograms,
-            -4,
+            -3.2,
             support=8,
             weakest_side=2,
             overrun=-2,
             junctions=0.2,
-            size=1.5,
+            size=1,
             elongation=-1,
             foliage=-3,
-            mottle=-1.5,
+            mottle=-1.8,
+            clutter=-0.7,
+            darkness=-0.5,
             contrast=1,
             weakest_contrast=0.5,
+            unseen=2,
         ),
     ]
 )

@@ -1,4 +1,4 @@
-"""Parallel pairs: two lines that face each other, or one line and the rail that a junction implies."""
+"""Parallel pairs: two lines that face each other, or one line and a rail that is inferred."""
 
 import math
 
@@ -14,6 +14,7 @@ from overflight.roofs.settings import Settings
 _SPLAY = math.radians(13)
 _TWIN_PX = 4
 _PARTNERS = 4  # of a line, on each side
+_CUT_WIDTH_M = 7.0
 _STAGGER_M = 2.0  # lines may miss each other by this much
 _USUAL_WIDTH_M = 20.0  # only long lines look further for a partner
 
@@ -22,12 +23,13 @@ def find_pairs(edges: Edges, lines: Lines, junctions: Junctions, settings: Setti
     least_px, greatest_px = (side / edges.resolution_m for side in (settings.least_side_m, settings.greatest_side_m))
     facing, facing_lines = _facing(lines, least_px, greatest_px, edges.resolution_m)
     implied, implied_line, junction = _implied(junctions, least_px, greatest_px, greatest_skew)
-    points = np.concatenate([facing, implied])
-    both = np.concatenate([facing_lines, np.stack([implied_line, np.full(len(implied), -1)], axis=1)])
-    junction = np.concatenate([np.full(len(facing), -1), junction])
+    cut, cut_line = _cut_off(edges, lines, float(np.clip(_CUT_WIDTH_M / edges.resolution_m, least_px, greatest_px)))
+    points, alone = np.concatenate([facing, implied, cut]), np.concatenate([implied_line, cut_line])
+    both = np.concatenate([facing_lines, np.stack([alone, np.full(len(alone), -1)], axis=1)])
+    junction = np.concatenate([np.full(len(facing), -1), junction, np.full(len(cut), -1)])
     rungs = (points[:, [0, 3]] + points[:, [1, 2]]) / 2
     rows = without_twins(
-        boxes(rungs).reshape(-1, 2, 2), length(points[:, 1] - points[:, 0]) + 10 * (junction < 0), _TWIN_PX
+        boxes(rungs).reshape(-1, 2, 2), length(points[:, 1] - points[:, 0]) + 10 * (both[:, 1] >= 0), _TWIN_PX
     )
     points, both, junction = points[rows], both[rows], junction[rows]
     run, across = points[:, 1] - points[:, 0], points[:, 3] - points[:, 0]
@@ -93,6 +95,15 @@ def _implied(
     run, across = _rotated(run, -excess * share), _rotated(across, excess * (1 - share))
     rows = np.flatnonzero((length(across) >= least_px) & (length(across) <= greatest_px))
     return _spanned(junctions.vertex[rows // 2], run[rows], across[rows]), junctions.lines.ravel()[rows], rows // 2
+
+
+def _cut_off(edges: Edges, lines: Lines, width_px: float) -> tuple[Floats, Indexes]:
+    """Beside the image's edge, or beside no data, a line's partner may be out of sight."""
+    aside = turned(unit(lines.run)) * width_px
+    start, run = np.tile(lines.points[:, 0], (2, 1)), np.tile(lines.run, (2, 1))
+    points = _spanned(start, run, np.concatenate([aside, -aside]))
+    rows = np.flatnonzero(look_at(edges, points, [beside([0.0], 3)[2]]).seen[0] < 0.5)
+    return points[rows], rows % max(len(lines), 1)
 
 
 def _rotated(vector: Floats, angle: Floats) -> Floats:

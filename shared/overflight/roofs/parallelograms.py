@@ -8,7 +8,7 @@ from overflight.roofs.patches import beside, colour_distance, foliage, inside, l
 from overflight.roofs.plane import Indexes, columns, length
 from overflight.roofs.settings import Settings
 
-_LEAST_SUPPORT = 0.3
+_LEAST_SUPPORT = 0.28
 _HOUSE_SIDE_M = 8.0
 
 

@@ -58,7 +58,7 @@ class Junctions(Parts):
 
 @dataclass(frozen=True, eq=False)
 class Pairs(Parts):
-    """Two parallel rails, from point 0 to 1 and from 3 to 2. The second may be inferred from a junction's other arm."""
+    """Two parallel rails, from point 0 to 1 and from 3 to 2. One may be inferred, and have no line."""
 
     LEVEL = "pairs"
     FEATURES = ("weaker_rail", "stronger_rail", "length", "width", "is_inferred", "foliage", "mottle", "contrast")
