@@ -71,7 +71,7 @@ def build(town: Town, frame: Frame, wings: Sequence[Wing], roof: Roof) -> None:
 
 
 def _corners(frame: Frame, rect: Rect, height_m: float) -> NDArray[np.float64]:
-    return np.insert(shapely.get_coordinates(frame.polygon(rect)), 2, height_m, axis=1)
+    return np.asarray(np.insert(shapely.get_coordinates(frame.polygon(rect)), 2, height_m, axis=1))
 
 
 def _pitched(town: Town, frame: Frame, wing: Wing, roof: Roof, furnished: bool) -> NDArray[np.float64]:
