@@ -81,7 +81,7 @@ def _floods(edges: Edges, corners: Floats) -> Features:
     points = np.array([[(u, v, 0, 0)] for u in steps for v in steps])
     grid = look_at(edges, corners, list(points)).mean.reshape(len(steps), len(steps), 4, len(corners))
     own, middle = slice(_BORDER, -_BORDER), slice(_BORDER + 1, -_BORDER - 1)
-    roof = np.median(grid[middle, middle], axis=(0, 1))
+    roof = np.median(np.concatenate(list(grid[middle, middle])), axis=0)
     lighter = grid[:, :, BRIGHTNESS] - roof[BRIGHTNESS]
     hue_step = (grid[:, :, GREENNESS] - roof[GREENNESS]) ** 2 + (grid[:, :, WARMTH] - roof[WARMTH]) ** 2
     same_hue = np.exp(-hue_step / 0.2**2) * ((lighter > -0.6) & (lighter < 0.8))

@@ -71,7 +71,8 @@ def trace(grouping: Grouping, outline: shapely.Geometry) -> Trace:
         misfit = shapely.area(shapely.symmetric_difference(quads, outline))
         return Trace(Step.FOUND, parts_of(grouping, int(found[misfit.argmin()])))
 
-    parts, losses = {}, []
+    parts: dict[str, Indexes] = {}
+    losses: list[Step] = []
     for level, absent, filtered in _LOSSES:
         sifting = grouping.siftings[level.LEVEL]
         along = lie_along(sifting.parts, outlines, grouping.edges.resolution_m)

@@ -41,7 +41,8 @@ def find_edges(pixels: Bytes, valid: Mask, resolution_m: float) -> Edges:
             f"but got {pixels.dtype} of {pixels.shape} and {valid.shape}."
         )
     colours = _colours(pixels)
-    order = 2 * max(1, round(0.2 / resolution_m**2 / 2))
+    # A binomial blur of this order is about as wide on the ground at any resolution.
+    order = 2 * max(1, min(8, round(0.2 / resolution_m**2)))
     smooth = np.array([math.comb(order, k) for k in range(order + 1)], np.float32) / 2**order
     slope = np.convolve(smooth, [-0.5, 0, 0.5]).astype(np.float32)
     across = np.convolve(smooth, [0.25, 0.5, 0.25]).astype(np.float32)
@@ -52,8 +53,9 @@ def find_edges(pixels: Bytes, valid: Mask, resolution_m: float) -> Edges:
         xx += dx * dx
         yy += dy * dy
         xy += dx * dy
+    seen = cv2.erode(valid.astype(np.uint8), np.ones((len(slope), len(slope)), np.uint8)).astype(np.bool_)
     # Di Zenzo's gradient, less the part on whose direction the colours disagree.
-    gradient = np.sqrt(np.sqrt((xx - yy) ** 2 + 4 * xy**2))
+    gradient = np.sqrt(np.sqrt((xx - yy) ** 2 + 4 * xy**2)) * seen
     heading = np.rint(np.arctan2(-2 * xy, yy - xx) * np.float32(128 / np.pi)).astype(np.int16).astype(np.uint8)
 
     # Against the gradients around it, the eave of a dull roof counts as much as that of a bright one.
@@ -61,10 +63,9 @@ def find_edges(pixels: Bytes, valid: Mask, resolution_m: float) -> Edges:
     usual = cv2.boxFilter(np.rint(gradient * 8), -1, (span_px, span_px), normalize=False) / np.float32(8 * span_px**2)
     faint = _FAINT * min(1.0, resolution_m / 0.3)
     strength = (_FULL * gradient**2 / (gradient**2 + 0.6 * usual**2 + faint**2)).astype(np.uint8)
-    seen = cv2.erode(valid.astype(np.uint8), np.ones((len(slope), len(slope)), np.uint8)).astype(np.bool_)
     strength[~seen] = UNSEEN
     planes = np.stack([*(cv2.blur(colour, (3, 3)) for colour in colours), strength], axis=-1).astype(np.uint8)
-    return Edges(planes, heading, _crests(gradient, heading) & seen & (strength > 0.2 * _FULL), resolution_m)
+    return Edges(planes, heading, _crests(gradient, heading) & (strength > 0.2 * _FULL), resolution_m)
 
 
 def support_along(edges: Edges, start: Floats, end: Floats, samples: int) -> Floats:

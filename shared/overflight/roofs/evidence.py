@@ -13,19 +13,19 @@ from overflight.roofs.shadows import shadow_correspondence
 from overflight.roofs.us import nearest_junctions
 
 _WEIGHTS = {
-    "edge_support": 4.0,
+    "edge_support": 6.0,
     "corners": 0.5,
-    "parallelism": 0.5,
+    "parallelism": 1.0,
     "shadow": 2.0,
-    "crossing_lines": -1.0,
-    "l_junctions": -0.5,
-    "t_junctions": -0.3,
-    "matching_gaps": -1.0,
-    "displacement": -0.5,
+    "crossing_lines": -0.5,
+    "l_junctions": -0.1,
+    "t_junctions": -0.1,
+    "matching_gaps": -0.5,
+    "displacement": -0.3,
 }
 EVIDENCE = tuple(_WEIGHTS)
 HANDCRAFTED = np.array(list(_WEIGHTS.values()), np.float32)
-HANDCRAFTED_THRESHOLD = 3.0  # for `evidence(...) @ HANDCRAFTED`
+HANDCRAFTED_THRESHOLD = 4.4  # for `evidence(...) @ HANDCRAFTED`
 
 _STRETCHES = 12  # of a side
 _GAP = 0.15  # less support than this

@@ -28,7 +28,7 @@ HANDCRAFTED_FILTERS: Filters = dict(
         _by_hand(Us, -2, base=6, weaker_arm=2, stronger_arm=1, overrun=-1, junctions=0.5),
         _by_hand(
             Parallelograms,
-            -3.2,
+            -3,
             support=8,
             weakest_side=2,
             overrun=-2,

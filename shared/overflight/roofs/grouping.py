@@ -19,6 +19,7 @@ from overflight.roofs.settings import Settings, greatest_skew
 from overflight.roofs.us import find_us
 
 Level = TypeVar("Level", bound=Parts)
+_LOWER_LOOSENESS = 0.25  # the four lower levels share the loosening, since their effects multiply
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,20 +61,19 @@ def group(
     angles, settings, siftings = angles or Angles(), settings or Settings(), {}
     skew = greatest_skew(angles)
 
-    def sifted(parts: Level) -> tuple[Level, Features]:
-        """Features of the next level rest on the handcrafted scores, so that each filter can be learned alone."""
+    def sifted(parts: Level) -> Level:
         found = scores(parts, filters)
-        passed = found >= -settings.looseness * (1 if isinstance(parts, Parallelograms) else 0.25)
+        passed = found >= -settings.looseness * (1 if isinstance(parts, Parallelograms) else _LOWER_LOOSENESS)
         siftings[parts.LEVEL] = Sifting(parts, found, passed)
-        kept = parts[np.flatnonzero(passed)]
-        return kept, scores(kept, None)
+        return parts[np.flatnonzero(passed)]
 
     edges = find_edges(pixels, valid, resolution_m)
-    lines, line_scores = sifted(find_lines(edges))
-    junctions, _ = sifted(find_junctions(edges, lines, line_scores, skew))
-    pairs, pair_scores = sifted(find_pairs(edges, lines, junctions, settings, skew))
-    us, _ = sifted(find_us(edges, junctions, pairs, pair_scores, settings))
-    passed, _ = sifted(find_parallelograms(edges, us, settings))
+    # Features rest on the handcrafted scores of the level below, so that each filter can be learned alone.
+    lines = sifted(find_lines(edges))
+    junctions = sifted(find_junctions(edges, lines, scores(lines, None), skew))
+    pairs = sifted(find_pairs(edges, lines, junctions, settings, skew))
+    us = sifted(find_us(edges, junctions, pairs, scores(pairs, None), settings))
+    passed = sifted(find_parallelograms(edges, us, settings))
     merit = scores(passed, filters)
     rows = unrivalled(passed.corners, merit + np.float32(settings.looseness))
     return Grouping(edges, angles, lines, junctions, pairs, us, passed[rows], merit[rows], siftings)

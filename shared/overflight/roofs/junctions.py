@@ -30,7 +30,7 @@ def find_junctions(edges: Edges, lines: Lines, line_scores: Features, greatest_s
     is_bar = past_px > overshoot_px
     meet = (past_px > -gap_px).all(axis=1) & ~is_bar.all(axis=1)
     both, far = np.where(is_bar[:, 1:], both[:, ::-1], both), np.where(is_bar[:, 1:, None], far[:, ::-1], far)
-    both, far, vertex, is_t = both[meet], far[meet], vertex[meet], is_bar[meet].any(axis=1)
+    both, far, vertex, is_t = both[meet], far[meet], vertex[meet], is_bar[meet, 0] | is_bar[meet, 1]
 
     points = np.stack([far[:, 0], vertex, far[:, 1]], axis=1)
     nook = look_at(edges, np.concatenate([points, (far.sum(axis=1) - vertex)[:, None]], axis=1), [inside(3, 0.2)])

@@ -10,9 +10,9 @@ from overflight.roofs.neighbours import boxes, meeting
 from overflight.roofs.parts import Lines
 from overflight.roofs.patches import beside, colour_distance, foliage, look_at
 from overflight.roofs.plane import Features, Floats, Indexes, Mask, columns, cross, dot, length, snapped, turned, unit
-from overflight.roofs.settings import LONGEST_TRACE_M
 
 _SHORTEST_M = 1.8
+_LONGEST_TRACE_M = 20.0  # from the seed to either end
 _GAP_M = 1.2  # is bridged, which joins collinear fragments
 _SEED_SPACING_M = 0.9
 _SEED_SUPPORT = 0.3
@@ -23,7 +23,7 @@ def find_lines(edges: Edges) -> Lines:
     promise = _promise(edges.planes, edges.heading, edges.crest, max(1.0, 0.45 * per_m))
     seeds = np.ascontiguousarray(np.argwhere(promise > _SEED_SUPPORT))
     seeds = seeds[_are_best_nearby(promise, edges.heading, seeds, max(2, round(_SEED_SPACING_M * per_m)))]
-    traced = _trace(edges.heading, edges.crest, seeds, round(LONGEST_TRACE_M * per_m), max(2, round(_GAP_M * per_m)))
+    traced = _trace(edges.heading, edges.crest, seeds, round(_LONGEST_TRACE_M * per_m), max(2, round(_GAP_M * per_m)))
     ends = snapped(traced[:, :4].reshape(-1, 2, 2)) + seeds[:, None, ::-1] + 0.5
     rows = np.flatnonzero(length(ends[:, 1] - ends[:, 0]) >= max(4, _SHORTEST_M * per_m))
     rows = rows[~_are_covered(ends[rows], traced[rows, 4] - traced[rows, 5])]
@@ -65,7 +65,7 @@ def _promise(planes: Bytes, heading: Bytes, crest: Mask, step_px: float) -> Feat
     for row in range(crest.shape[0]):
         for col in range(crest.shape[1]):
             if crest[row, col]:
-                wanted = np.int64(heading[row, col])
+                wanted = int(np.int64(heading[row, col]))
                 dx, dy = step_px * math.cos(wanted * math.pi / 256), step_px * math.sin(wanted * math.pi / 256)
                 total = 0.0
                 for k in range(-3, 4):
@@ -94,9 +94,9 @@ def _trace(heading: Bytes, crest: Mask, seeds: Indexes, longest_px: int, gap_px:
     traced = np.zeros((len(seeds), 6))
     for i in range(len(seeds)):
         row, col = seeds[i, 0], seeds[i, 1]
-        wanted = np.int64(heading[row, col])
+        wanted = int(np.int64(heading[row, col]))
         ux, uy = math.cos(wanted * math.pi / 256), math.sin(wanted * math.pi / 256)
-        # Least squares of the offset v against the distance u. The extra 20 holds the first steps to the seed's heading.
+        # Least squares of the offset v against the distance u. The 20 holds the first steps to the seed's heading.
         count, su, sv, suu, suv, svv = 1.0, 0.0, 0.0, 20.0, 0.0, 0.0
         offset = slope = back = forth = 0.0
         last_back = last_forth = 0

@@ -56,7 +56,7 @@ def colour_distance(a: Features, b: Features) -> Features:
 
 def foliage(mean: Features) -> Features:
     """From 0 to 1, how much means of (..., planes, n) have the green of leaves."""
-    return np.clip(mean[..., GREENNESS, :] - 0.4, 0, 1)
+    return np.asarray(np.clip(mean[..., GREENNESS, :] - 0.4, 0, 1))
 
 
 def mottle(spread: Features) -> Features:
@@ -73,7 +73,7 @@ def _sample(planes: Bytes, corners: Floats, points: Floats, starts: Indexes, fou
         twist_x, twist_y = corners[i, 2, 0] - x0 - ux - vx, corners[i, 2, 1] - y0 - uy - vy
         per_u, per_v = 1 / max(math.sqrt(ux * ux + uy * uy), 1e-9), 1 / max(math.sqrt(vx * vx + vy * vy), 1e-9)
         for patch in range(len(starts) - 1):
-            count = a = b = c = d = aa = bb = cc = dd = 0
+            count = a = b = c = d = aa = bb = cc = dd = np.int64(0)
             for k in range(starts[patch], starts[patch + 1]):
                 u, v = points[k, 0] + points[k, 2] * per_u, points[k, 1] + points[k, 3] * per_v
                 # The nudge keeps points off pixels' borders, where rounding would depend on the window's origin.
@@ -88,7 +88,7 @@ def _sample(planes: Bytes, corners: Floats, points: Floats, starts: Indexes, fou
                 r, s = np.int64(planes[row, col, 2]) - NEUTRAL, np.int64(planes[row, col, 3]) - NEUTRAL
                 count, a, b, c, d = count + 1, a + p, b + q, c + r, d + s
                 aa, bb, cc, dd = aa + p * p, bb + q * q, cc + r * r, dd + s * s
-            scale = 1 / (32 * max(count, 1))
+            scale = 1 / (32 * count) if count else 0.0
             for plane in range(4):
                 total, squares = (a, b, c, d)[plane], (aa, bb, cc, dd)[plane]
                 found[patch, plane, i] = total * scale

@@ -9,13 +9,13 @@ from overflight.files import Data
 from overflight.roofs.angles import Angles
 
 WORKING_RESOLUTION_M = 0.45
-LONGEST_TRACE_M = 20.0  # from a line's seed to either end
+_LEAST_REACH_M = 45.0
 
 
 class Settings(Data):
     least_side_m: Annotated[float, Field(gt=0)] = 2.5
     greatest_side_m: float = 60.0
-    looseness: Annotated[float, Field(ge=-4, le=4)] = 0.0  # lowers every filter's threshold, in log odds
+    looseness: Annotated[float, Field(ge=-4, le=4)] = 0.0  # lowers the filters' thresholds
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
@@ -25,8 +25,11 @@ class Settings(Data):
 
     @property
     def reach_m(self) -> float:
-        """The margin around a candidate beyond which pixels do not bear on it: a rival, and that rival's lines."""
-        return self.greatest_side_m + 2 * LONGEST_TRACE_M
+        """The margin that a window needs around a candidate, for it and its features to be those of the whole image.
+
+        This is measured, not proved: a chain of rivals and their lines could in principle reach further.
+        """
+        return max(self.greatest_side_m, _LEAST_REACH_M)
 
 
 def greatest_skew(angles: Angles) -> float:

@@ -3,46 +3,71 @@
 import math
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 
-from overflight.roofs.edges import BRIGHTNESS, Bytes
-from overflight.roofs.grouping import group
-from overflight.roofs.patches import beside, inside, look_at
-from overflight.roofs.plane import Floats, Mask, sides, turned, unit
+from overflight.roofs.edges import BRIGHTNESS, STRENGTH, UNSEEN, Bytes, Edges
+from overflight.roofs.grouping import Grouping, group
+from overflight.roofs.patches import beside, look_at
+from overflight.roofs.plane import Floats, Mask, length, sides, turned, unit
 
-_SURE = 3.0  # a parallelogram's score
-_PLOT_M = 15.0  # candidates on one plot see the same shadow, so they have one vote
-_LEAST_PLOTS = 12
-_LEAST_STANDARD_ERRORS = 4.5
-_DISTANCES_M = (0.5, 1.0, 1.5, 2.0, 2.7, 3.5, 4.5)
+_PLOT_M = 20.0  # each plot has one vote of each kind
+_LEAST_VOTES = 12
+_CLEAR = 4.0  # standard errors
+_SURE_SCORE = 3.5
+_DISTANCES_M = (-1.5, 0, 0.5, 1, 1.5, 2, 3, 4.5)  # the roof, four where a shadow may lie, three of ground
 
 
 def estimate_shadow_direction(windows: Iterable[tuple[Bytes, Mask]], resolution_m: float) -> float | None:
     """The azimuth towards which shadows fall, clockwise from up, or None. The sun's azimuth is 180° from it.
 
-    `windows` are the pixels and the valid mask of a few places in one scene.
+    `windows` are the pixels and the valid mask of a few places in one scene. Off nadir, this is the direction from a
+    roof as the image shows it to its shadow, so it takes in the lean.
     """
-    votes = np.concatenate([np.zeros((0, 2)), *(_votes(pixels, valid, resolution_m) for pixels, valid in windows)])
-    if len(votes) < _LEAST_PLOTS:
+    slopes, roofs = [np.zeros((0, 2))], [np.zeros((0, 2))]
+    for pixels, valid in windows:
+        grouping = group(pixels, valid, resolution_m)
+        slopes.append(_slope_votes(grouping.edges))
+        roofs.append(_roof_votes(grouping))
+    by_slopes, by_roofs = _verdict(np.concatenate(slopes)), _verdict(np.concatenate(roofs))
+    if length(by_slopes) < _CLEAR:
         return None
-    x, y = votes.mean(axis=0)
-    if math.hypot(x, y) <= _LEAST_STANDARD_ERRORS * math.sqrt(votes.var(axis=0).mean() / len(votes)):
-        return None
+    # Bright flat roofs fall into shadow more steeply than the shadow ends, which turns the slopes' verdict round.
+    x, y = -by_slopes if by_roofs @ unit(by_slopes) < -_CLEAR else by_slopes
     return math.degrees(math.atan2(x, -y)) % 360
 
 
-def _votes(pixels: Bytes, valid: Mask, resolution_m: float) -> Floats:
-    """A shadow's width along a wall is the part of its vector that is square to the wall, so the sides' add up to it."""
-    grouping = group(pixels, valid, resolution_m)
-    order = np.argsort(-grouping.scores, kind="stable")[: np.count_nonzero(grouping.scores > _SURE)]
+def _verdict(votes: Floats) -> Floats:
+    """The mean vote, in standard errors."""
+    if len(votes) < _LEAST_VOTES:
+        return np.zeros(2)
+    return np.asarray(votes.mean(axis=0) / math.sqrt((votes.var(axis=0).mean() + 1e-3) / len(votes)))
+
+
+def _slope_votes(edges: Edges) -> Floats:
+    """Going away from the sun, crowns and pitched roofs darken gently, and then their shadows end at a stroke."""
+    side_px = max(1, round(_PLOT_M / edges.resolution_m))
+    rows, cols = (n // side_px for n in edges.heading.shape)
+    brightness = np.ascontiguousarray(edges.planes[..., BRIGHTNESS])
+    slope = np.stack([cv2.Sobel(brightness, cv2.CV_64F, dx, 1 - dx) for dx in (1, 0)], axis=-1, dtype=np.float64)
+    # Compression leaves a dark fringe along no data.
+    weight = length(slope) * cv2.erode((edges.planes[..., STRENGTH] != UNSEEN).astype(np.uint8), np.ones((15, 15)))
+    steep = (slope * weight[..., None])[: rows * side_px, : cols * side_px]
+    votes = steep.reshape(rows, side_px, cols, side_px, 2).sum(axis=(1, 3)).reshape(-1, 2)
+    votes = votes[votes.any(axis=1)]
+    return np.asarray(votes / (length(votes)[:, None] + np.median(length(votes)))) if len(votes) else votes
+
+
+def _roof_votes(grouping: Grouping) -> Floats:
+    """The best candidate of each plot votes for the sides that have a dark band between the roof and the ground."""
+    order = np.argsort(-grouping.scores, kind="stable")[: np.count_nonzero(grouping.scores > _SURE_SCORE)]
     corners = grouping.parallelograms.corners[order]
-    corners = corners[np.unique(corners.mean(axis=1) * resolution_m // _PLOT_M, axis=0, return_index=True)[1]]
+    plots = corners.mean(axis=1) * grouping.edges.resolution_m // _PLOT_M
+    corners = corners[np.unique(plots, axis=0, return_index=True)[1]]
     looks = look_at(
-        grouping.edges, corners, [inside(4), *(side for d in _DISTANCES_M for side in beside([d], 6, (0.2, 0.8)))]
+        grouping.edges, corners, [side for out_m in _DISTANCES_M for side in beside([out_m], 6, (0.2, 0.8))]
     )
-    flanks = looks.mean[1:, BRIGHTNESS].reshape(len(_DISTANCES_M), 4, -1)
-    lit = np.minimum(np.quantile(flanks, 0.6, axis=(0, 1)), looks.mean[0, BRIGHTNESS] + 0.3)
-    # A shadow starts at the wall and is unbroken.
-    width = np.minimum.accumulate(np.clip(lit - flanks[1:], 0, 1), axis=0).sum(axis=0) + np.clip(lit - flanks[0], 0, 1)
-    votes = -(turned(unit(sides(corners))) * width.T[..., None]).sum(axis=1)
-    return np.asarray(unit(votes)[(looks.seen.min(axis=0) == 1) & votes.any(axis=1)])
+    flanks = looks.mean[:, BRIGHTNESS].reshape(len(_DISTANCES_M), 4, len(corners))
+    depth = np.clip(np.minimum(flanks[0], flanks[5:].max(axis=0)) - flanks[1:5].min(axis=0), 0, 1.5)
+    votes = -(turned(unit(sides(corners))) * depth.T[..., None]).sum(axis=1)
+    return np.asarray(votes / (length(votes)[:, None] + 0.5))

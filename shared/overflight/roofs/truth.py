@@ -37,7 +37,8 @@ def lie_along(parts: Parts, outlines: Shapes, resolution_m: float) -> Mask:
     shapely.prepare(bands)
     for start, end in parts.STROKES:
         first, last = parts.points[part, start, None], parts.points[part, end, None]
-        is_near = shapely.intersects_xy(bands[outline, None], first + (last - first) * _SHARES[:, None])
+        probes = first + (last - first) * _SHARES[:, None]
+        is_near = shapely.intersects_xy(bands[outline, None], probes[..., 0], probes[..., 1])
         follows = is_near.mean(axis=1) > 0.7
         part, outline = part[follows], outline[follows]
     return np.bincount(part, minlength=len(parts)) > 0
