@@ -2,10 +2,16 @@
 
 import argparse
 
-from benchmarks import accuracy, out_of_fold, speed, tiling
+from benchmarks import accuracy, expansion, out_of_fold, speed, tiling
 from benchmarks.harness import SETS
 
-_TABLES = {"accuracy": accuracy.run, "speed": speed.run, "tiling": tiling.run, "out-of-fold": out_of_fold.run}
+_TABLES = {
+    "accuracy": accuracy.run,
+    "speed": speed.run,
+    "tiling": tiling.run,
+    "out-of-fold": out_of_fold.run,
+    "expansion": expansion.run,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("tables", nargs="*", help=f"any of {', '.join(_TABLES)}; by default all")

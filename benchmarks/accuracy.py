@@ -1,6 +1,7 @@
 """Train on each set's train/, detect on its test/, and have the independent scorer judge."""
 
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from statistics import mean
@@ -19,6 +20,7 @@ def run(names: Sequence[str]) -> None:
     header("Set", "Score", "Overflight", "U-Net", "Difference", "Held-out blocks", "Training, s")
     ours, theirs = [], []
     for name in names:
+        shutil.rmtree(WORK / "workspace" / "cache", ignore_errors=True)  # or training would be spared
         trained, out = train(name), WORK / name
         detect(name, folder_of(name) / "test" / "images", out)
         score = measured(sys.executable, "-B", "-W", "ignore", MATERIAL / "bench" / "score.py", folder_of(name), out)

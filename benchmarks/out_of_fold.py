@@ -10,21 +10,27 @@ from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from benchmarks.harness import about, folder_of, header, row
-from overflight.control.choice import keep_paths
-from overflight.control.expansion import Earnings, expand
+from overflight.api import training_job
+from overflight.control.choice import pool
+from overflight.control.expansion import expand
+from overflight.control.graph import Graph
+from overflight.control.paths import Tokens
 from overflight.control.rewards import Referee
+from overflight.control.scoring import found_in, scorer_for
+from overflight.control.values import rewards
 from overflight.evaluation.tally import Tally
-from overflight.imagery.raster import find_images
 from overflight.learning import judge
+from overflight.learning.about import About, Judge, KeptPath, Policy
 from overflight.learning.examples import Examples, examine, examples
 from overflight.learning.lessons import Lesson
-from overflight.learning.model import KeptPath, Model
+from overflight.learning.model import Model
 from overflight.learning.training import fit
-from overflight.operators.operator import Arrays, Context, Course
-from overflight.operators.tokens import Colour
-from overflight.plans.ground import STAGES, Ground, Options, ground_of, hidden_parts, lesson_of
-from overflight.plans.inputs import spec_of
+from overflight.objects.features import NAMES
+from overflight.operators.contract import Arrays, Context, Course
+from overflight.plans.ground import STAGES, Ground, ground_of, hidden_parts, lesson_of, options_of
 from overflight.plans.loop import run_stages
 
 _STEPS = 3000  # two thirds of the default, for two thirds of the ground
@@ -35,29 +41,38 @@ def _network(lessons: list[Lesson], steps: int) -> Arrays:
         return fit(Course(lessons, True, 0, steps, Path(checkpoints), lambda share: None))
 
 
-def _learn(ground: Ground, taught: list[tuple[Lesson, Arrays]], network: Arrays) -> Model:
+def _learn(ground: Ground, graph: Graph, taught: list[tuple[Lesson, Arrays]], network: Arrays) -> Model:
     blocks = [
         (
-            lesson.patch,
-            Context(ground.resolution_m, lesson.patch.valid, {"network": own}),
+            Tokens(lesson.patch, Context.of(lesson.patch, ground.resolution_m, {"network": own})),
             Referee(lesson.truth, lesson.core, False),
         )
         for lesson, own in taught
     ]
-    recipes = ground.recipes
-    earned = Earnings.total([expand(recipes, Colour(patch.pixels), *rest) for patch, *rest in blocks])
-    rewards = earned.rewards(by_pixels=False)
-    kept = [KeptPath(steps=recipes[path], reward=rewards[path]) for path in keep_paths(recipes, rewards, earned.found)]
-    pooled = Examples.pooled([examples([path.steps for path in kept], *block, ground.whole_px) for block in blocks])
-    return Model(ground.about(kept, kept[0].reward), {"network": network, "judge": judge.fit(*pooled)})
+    everything, subject = range(graph.count), ground.subject()
+    rows = [expand(graph, everything, t.image, t.context, scorer_for(referee, t.context)).rows for t, referee in blocks]
+    totals = sum(each[:, :3] for each in rows)
+    earned = rewards(totals, by_pixels=False)
+    found = np.hstack([found_in(each) for each in rows])
+    kept = pool([graph.recipe(number) for number in everything], earned, found, totals[0, :2].sum(), 0)
+    recipes = [graph.recipe(number) for number in kept]
+    pooled = Examples.pooled([examples(recipes, *block, subject.whole_px) for block in blocks])
+    about = About(
+        **dict(subject),
+        policy=Policy.PER_OBJECT,
+        approximator=None,
+        paths=tuple(KeptPath(steps=graph.recipe(number), reward=earned[number]) for number in kept),
+        judge=Judge(kind="logistic", features=NAMES, threshold=judge.threshold_for(earned.max())),
+    )
+    return Model(about, {"network": network, "judge": judge.fit(*pooled)})
 
 
 def _measure(name: str) -> list[float]:
     known = folder_of(name) / "train"
-    options = Options(target=about(name)["target"], area=None, seed=0, steps=None, out=Path())
-    spec = spec_of(options, find_images([known / "images"]), known / "labels")
+    spec = training_job(known / "images", known / "labels", about(name)["target"], "unused").spec
     with run_stages(STAGES, spec) as results:
         ground = ground_of(results)
+        graph = ground.scaled(options_of(spec).graph)
         scored, one, other = (list(range(start, len(ground.blocks), 3)) for start in range(3))
 
         def lessons(numbers: list[int], hidden: list[int]) -> list[Lesson]:
@@ -65,12 +80,12 @@ def _measure(name: str) -> list[float]:
             return [lesson_of(results, ground, number, parts[number]) for number in numbers]
 
         network = _network(lessons(one + other, scored), _STEPS)
-        in_sample = _learn(ground, [(lesson, network) for lesson in lessons(one + other, scored)], network)
+        in_sample = _learn(ground, graph, [(lesson, network) for lesson in lessons(one + other, scored)], network)
         crossed = []
         for seen, unseen in ((one, other), (other, one)):
             half = _network(lessons(seen, scored + unseen), _STEPS // 2)
             crossed += [(lesson, half) for lesson in lessons(unseen, scored)]
-        models = in_sample, _learn(ground, crossed, network)
+        models = in_sample, _learn(ground, graph, crossed, network)
         tallies = [Tally.total(examine(model, lesson).objects for lesson in lessons(scored, [])) for model in models]
         return [tally.f1 or 0 for tally in tallies]
 

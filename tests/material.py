@@ -20,6 +20,7 @@ from overflight.imagery.ground import moved
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
 from overflight.labels.vectors import crs_optional
+from overflight.operators import Course
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -69,6 +70,11 @@ def scatter(shape, seed):
         if rng.random() < 0.8:
             shapes.append(shapely.affinity.rotate(shapely.box(x - a, y - b, x + a, y + b), rng.uniform(0, 90)))
     return shapes
+
+
+def fitted_to(lesson, graph):
+    course = Course([lesson], True, 0, 0, Path(), lambda share: None)
+    return {operator.name: operator.fit(course) for operator in graph.used if operator.fit}
 
 
 def iou(a, b):

@@ -9,11 +9,31 @@ if TYPE_CHECKING:
     from overflight.api import detect, evaluate, train
     from overflight.arrays import detect_array
     from overflight.learning.model import load_model
+    from overflight.reports.explanation import explain
+    from overflight.studies.catalogue import study
 
-__all__ = ["InputError", "OverflightError", "detect", "detect_array", "evaluate", "load_model", "train"]
+__all__ = [
+    "InputError",
+    "OverflightError",
+    "detect",
+    "detect_array",
+    "evaluate",
+    "explain",
+    "load_model",
+    "study",
+    "train",
+]
 
 # Imported on first use: the command line starts quickly, and workers set their thread counts before NumPy loads.
-_HOMES = {"train": "api", "detect": "api", "evaluate": "api", "detect_array": "arrays", "load_model": "learning.model"}
+_HOMES = {
+    "train": "api",
+    "detect": "api",
+    "evaluate": "api",
+    "detect_array": "arrays",
+    "load_model": "learning.model",
+    "explain": "reports.explanation",
+    "study": "studies.catalogue",
+}
 
 
 def __getattr__(name: str) -> Any:

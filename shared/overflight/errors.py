@@ -21,6 +21,10 @@ class ModelError(InputError):
     """A model file is missing, damaged or of a newer format."""
 
 
+class OperatorError(InputError):
+    """An operator from another package does not keep to the contract."""
+
+
 class OutputError(InputError):
     """An output cannot be written where it was asked for."""
 

@@ -7,12 +7,13 @@ from overflight.errors import InputError, LabelError
 from overflight.labels.survey import Form
 
 _PARTING = ("components", "part_at_cores", "part_at_outlines", "part_at_peaks")
+_BY_COLOUR = ("match_colours", "excess_green", "ndvi", "ndwi", "ramp")  # enough for water or grass, and far cheaper
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
-    operators: tuple[str, ...]
+    operators: tuple[str, ...]  # the standard ones
     forms: tuple[Form, ...]  # of labels that can teach it
     outline: Literal["squared", "smooth"]
     is_countable: bool = True  # things, not stuff
@@ -39,7 +40,7 @@ TARGETS = {
         Target("crowns", ("network", "threshold", *_PARTING, "drop_small"), tuple(Form), "smooth", is_round=True),
         Target(
             "cover",
-            ("network", "threshold", "opening", "closing", "components", "drop_small"),
+            ("network", *_BY_COLOUR, "threshold", "opening", "closing", "components", "drop_small"),
             (Form.POLYGONS, Form.MASKS),
             "smooth",
             is_countable=False,

@@ -1,61 +1,79 @@
-from collections import Counter
-from dataclasses import replace
+from itertools import pairwise, product
 
-import cv2
 import numpy as np
+import pytest
 
-from overflight.control import graph
-from overflight.control.choice import MAX_PATHS, keep_paths
+from overflight.control.graph import Graph
+from overflight.control.paths import cost
+from overflight.control.request import MAX_SEQUENCES, graph_for
+from overflight.errors import InputError
+from overflight.operators import Colour
 from overflight.operators.library import LIBRARY
-from overflight.operators.operator import Context, Step
-from overflight.operators.tokens import Probability
-
-OPERATORS = ("network", "threshold", "opening", "components", "part_at_cores", "drop_small")
+from overflight.targets import TARGETS
 
 
-def test_paths_are_all_the_typed_sequences_up_to_the_depth():
-    thresholds, partings, filters = 5, 1 + 4, 2
-    assert graph.paths(OPERATORS, 10, 2) == []
-    assert len(graph.paths(OPERATORS, 10, 3)) == thresholds * partings
-    assert len(set(graph.paths(OPERATORS, 10, 4))) == thresholds * partings * (1 + 1 + filters)
+def fits(recipe):
+    kind = Colour
+    for operator in (LIBRARY[step.operator] for step in recipe):
+        if kind not in operator.takes:
+            return False
+        kind = operator.gives
+    return True
 
 
-def test_paths_run_together_give_what_each_gives_alone_and_share_their_prefixes(monkeypatch):
-    noise = cv2.GaussianBlur(np.random.default_rng(0).random((64, 64)), (0, 0), 2)
-    plane = cv2.normalize(noise, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    maps, context = Probability(plane, ~plane, plane), Context(0.5, np.ones((64, 64), bool), {})
-    recipes = [recipe[1:] for recipe in graph.paths(OPERATORS, 10, 4)]
-    alone = [next(graph.run([recipe], maps, context))[1].ids for recipe in recipes]
-    calls = Counter()
-    for name, operator in LIBRARY.items():
-
-        def counted(*arguments, operator=operator, **settings):
-            calls[operator.name] += 1
-            return operator.apply(*arguments, **settings)
-
-        monkeypatch.setitem(LIBRARY, name, replace(operator, apply=counted))
-    together = dict(graph.run(recipes, maps, context))
-    assert all((together[number].ids == ids).all() for number, ids in enumerate(alone))
-    assert calls == {"threshold": 5, "opening": 5, "components": 10, "part_at_cores": 40, "drop_small": 50}
+def test_the_sequences_are_all_those_whose_types_fit():
+    graph = Graph(("median_colour", "match_colours", "threshold", "opening", "components", "drop_small"), 4, 10)
+    submit, *steps = graph.steps
+    expected = {(*each, submit) for length in range(5) for each in product(steps, repeat=length)}
+    recipes = [graph.recipe(number) for number in range(graph.count)]
+    assert sorted(recipes) == sorted(filter(fits, expected))
+    assert [number for number, recipe in enumerate(recipes) if "opening" not in str(recipe)] == list(
+        graph.avoiding(["opening"])
+    )
 
 
-def test_a_shared_prefix_is_paid_once():
-    first, second = graph.paths(OPERATORS, 10, 3)[:2]
-    assert graph.cost([first, second]) == graph.cost([first]) + LIBRARY[second[-1].operator].cost
+@pytest.mark.parametrize("most_cost", [0, 3, 40, 1e9])
+def test_parts_cover_every_sequence_once(block, most_cost):
+    parts = block.graph.parts(1, most_cost)
+    assert [number for part in parts for number in part] == list(range(block.graph.count))
+    assert all(parts)
+    assert len(parts) == {0: block.graph.count, 1e9: 1}.get(most_cost, len(parts))
 
 
-def test_the_best_path_is_kept_and_then_those_that_find_what_it_misses():
-    recipes = graph.paths(OPERATORS, 10, 3)[1:5]
-    found = np.zeros((4, 1000), bool)
-    found[0, :500] = found[1, :700] = found[2, 600:900] = found[3, 100:701] = found[3, 950] = True
-    assert keep_paths(recipes, np.array([0.5, 0.8, 0.3, 0.7]), found) == [1, 2]
+def test_a_shared_prefix_is_paid_once(block):
+    recipes = [block.graph.recipe(number) for number in range(block.graph.count)]
+    assert cost(recipes) == pytest.approx(block.graph.work(0)[block.graph.root])
+    assert all(cost(pair) < sum(cost([one]) for one in pair) for pair in pairwise(recipes[:5]))
 
 
-def test_of_equal_rewards_the_cheaper_path_wins():
-    cheap = (Step("network"), Step("threshold"), Step("components"))
-    assert keep_paths([(*cheap, Step("drop_small")), cheap], np.array([0.7, 0.7]), np.zeros((2, 0), bool)) == [1]
+def test_sets_and_names_mix_however_they_are_typed():
+    graph = graph_for(TARGETS["roofs"], "standard,ndvi,ramp", 4, 4)
+    assert {"network", "ndvi", "ramp"} <= set(graph.operators)
+    assert graph_for(TARGETS["roofs"], [" Ramp, NDVI ", "standard", "submit"], 4, 4) == graph
 
 
-def test_only_a_few_paths_are_kept():
-    recipes = graph.paths(OPERATORS, 10, 3)
-    assert len(keep_paths(recipes, np.zeros(len(recipes)), np.eye(len(recipes), dtype=bool))) == MAX_PATHS
+def test_a_set_leaves_out_what_the_bands_cannot_serve():
+    assert "ndvi" in graph_for(TARGETS["cover"], "standard", 4, 4).operators
+    assert {"ndvi", "hue", "network"}.isdisjoint(graph_for(TARGETS["cover"], "classical", 4, 1).operators)
+
+
+@pytest.mark.parametrize(
+    ("operators", "depth", "message"),
+    [
+        ("treshold", 4, "Did you mean threshold"),
+        ("ndvi", 4, "needs 4 bands, but the imagery has 3"),
+        ("standard,hue", 4, "to a mask through hue"),
+        ("standard", 1, "No sequence of at most 1"),
+        ("", 4, "No sequence"),
+        ("standard", 0, "--depth must be from 1 to 8, not 0"),
+        ("all", 8, rf"make [\d,]+ sequences, and the limit is {MAX_SEQUENCES:,}"),
+    ],
+)
+def test_a_graph_that_cannot_be_expanded_is_refused(operators, depth, message):
+    with pytest.raises(InputError, match=message):
+        graph_for(TARGETS["roofs"], operators, depth, 3)
+
+
+def test_a_shallower_graph_is_the_short_sequences_of_a_deeper_one(block):
+    deep, shallow = block.graph, Graph(block.graph.operators, 3, block.graph.size_m)
+    assert np.array_equal(deep.table[deep.table[:, 4] < 0, :4], shallow.table)

@@ -3,12 +3,15 @@ import pytest
 import shapely
 
 from overflight.control.rewards import Referee
+from overflight.control.scoring import PixelScorer
 from overflight.evaluation.comparison import compare
+from overflight.evaluation.tally import Tally
 from overflight.imagery.tiles import Window
 from overflight.labels.drawing import burn
 from overflight.labels.survey import Form
 from overflight.labels.truth import Truth
 from overflight.objects.candidates import Candidates
+from overflight.operators import Labeling, Probability
 
 WINDOW, CORE = Window(0, 0, 60, 100), Window(0, 0, 60, 70)
 # A hit, a miss, one on unknown ground and one in the halo.
@@ -33,7 +36,8 @@ def test_only_known_ground_in_the_core_counts_for_rewards_and_for_scores(form):
 
 def test_pixels_are_counted_the_same_way():
     truth = truth_as(Form.MASKS)
-    tally = Referee(truth, CORE, True).by_pixels(burn(FOUND, WINDOW) > 0)
+    found = Labeling(burn(FOUND, WINDOW), 4, Probability(np.zeros(WINDOW.shape, np.uint8)))
+    tally = Tally(*PixelScorer([Referee(truth, CORE, True)]).row(found))
     assert tally == compare(FOUND, truth, CORE).pixels == (90, 110, 110)
     assert (tally.iou, tally.f1, tally.precision, tally.recall) == (90 / 310, 0.45, 0.45, 0.45)
 

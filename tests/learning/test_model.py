@@ -7,6 +7,7 @@ import safetensors.numpy
 from overflight import load_model
 from overflight.errors import ModelError
 from overflight.learning import model
+from overflight.learning.about import KeptPath
 
 
 def test_a_model_saved_again_is_the_same_file(plain, tmp_path):
@@ -46,7 +47,15 @@ def test_a_newer_format_asks_for_an_upgrade(plain, tmp_path, monkeypatch):
 
 def test_a_model_that_needs_an_absent_operator_names_it(plain, tmp_path):
     known = load_model(plain.model)
-    about = known.about.model_copy(update={"paths": (model.KeptPath(steps=(("sonar", ()),), reward=1),)})
+    about = known.about.model_copy(update={"paths": (KeptPath(steps=(("sonar", ()),), reward=1),)})
     model.Model(about, known.fitted).save(tmp_path / "m")
     with pytest.raises(ModelError, match="needs sonar"):
+        load_model(tmp_path / "m")
+
+
+def test_a_model_whose_operator_has_since_changed_its_settings_says_so(plain, tmp_path):
+    known = load_model(plain.model)
+    path = KeptPath(steps=(("threshold", (("height", 1),)),), reward=1)
+    model.Model(known.about.model_copy(update={"paths": (path,)}), known.fitted).save(tmp_path / "m")
+    with pytest.raises(ModelError, match=r"threshold\(height=1\), but the installed threshold has other settings"):
         load_model(tmp_path / "m")

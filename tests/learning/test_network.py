@@ -12,7 +12,7 @@ from overflight.labels.truth import Truth
 from overflight.learning import inference, training
 from overflight.learning.architecture import logits
 from overflight.learning.lessons import Crops, Lesson, wanted_maps
-from overflight.operators.operator import Course
+from overflight.operators.contract import Course
 
 WINDOW = whole((168, 224))
 

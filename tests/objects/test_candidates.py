@@ -5,7 +5,7 @@ from skimage.measure import regionprops
 from overflight.objects.candidates import Candidates
 from overflight.objects.features import NAMES, measure
 from overflight.objects.selection import select
-from overflight.operators.operator import Context
+from overflight.operators.contract import Context
 from overflight.operators.tokens import Labeling, Probability
 
 SHAPE = (40, 60)

@@ -5,10 +5,9 @@ from affine import Affine
 
 import overflight
 from material import PLACE, UTM, paint, scatter, write_image, write_shapes
+from overflight.api import training_job
 from overflight.errors import LabelError
-from overflight.imagery.raster import find_images
 from overflight.plans import ground
-from overflight.plans.inputs import spec_of
 from overflight.plans.loop import run_stages
 
 
@@ -20,8 +19,7 @@ def test_the_report_comes_from_held_out_blocks(plain):
 
 
 def cut_ground(images, labels, out):
-    options = ground.Options(target="roofs", area=None, seed=0, steps=None, out=out)
-    return run_stages(ground.STAGES, spec_of(options, find_images(images), labels))
+    return run_stages(ground.STAGES, training_job(images, labels, "roofs", out).spec)
 
 
 def test_no_step_learns_from_held_out_ground_even_through_an_overlapping_image(plain, tmp_path):

@@ -1,5 +1,6 @@
 """What holds however a job runs, shown on small jobs, which need no workers."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from overflight.errors import InputError, JobError
 from overflight.plans.loop import run_in_loop
+from overflight_workers import store
 from overflight_workers.ledger import open_ledger
 from overflight_workers.record.units import FAILED_UNITS_LIMIT, TRIES
 from overflight_workers.runner import run_job
@@ -102,3 +104,14 @@ def test_the_same_job_twice_at_once_is_refused(desk, run, site, listener):
         with pytest.raises(JobError, match="another command is already running"):
             run(desk.job(3, small=True))
         assert (results.folder("square", 2) / "square").read_text() == "4"
+
+
+def test_the_cache_keeps_what_was_used_last(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_CACHE_BYTES", 2500)
+    own = store.Store(str(tmp_path))
+    own.cache.mkdir()
+    for age, name in enumerate("bcad"):
+        (own.cache / name).write_bytes(bytes(1000))
+        os.utime(own.cache / name, (0, 100 - age))
+    own.trim_cache()
+    assert {path.name for path in own.cache.iterdir()} == {"b", "c"}

@@ -42,6 +42,7 @@ class Executor:
         on_report: Callable[[], object] = lambda: None,
     ) -> None:
         self._database = database
+        self._cache = store.cache
         self._send = send
         self._name = worker_name(os.getpid(), crew)
         self._on_report = on_report
@@ -99,7 +100,8 @@ class Executor:
         checkpoints.mkdir(parents=True, exist_ok=True)
         out.mkdir()
         try:
-            return json.dumps(stage.run(Unit(job.spec, attempt.index, job, out, checkpoints, self._reporter(attempt))))
+            unit = Unit(job.spec, attempt.index, job, out, checkpoints, self._cache, self._reporter(attempt))
+            return json.dumps(stage.run(unit))
         except BaseException:
             shutil.rmtree(out, ignore_errors=True)
             raise

@@ -55,6 +55,7 @@ def run_job(job: Job, site: Site, workers: int | None, observer: Observer) -> It
         yield recorded
         jobs.mark_delivered(database, job_id)
         recorded.files.delete()
+        store.trim_cache()
 
 
 def _resume(database: Database, store: Store, key: str, site: Site, observer: Observer) -> int | None:

@@ -1,4 +1,4 @@
-"""The files of unfinished jobs, and the lock that gives each job one command at a time."""
+"""The files of unfinished jobs, the cache that jobs share, and the lock that gives each job one command at a time."""
 
 import fcntl
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 from overflight.errors import JobError
 from overflight_workers.errors import SettingsError
 
+MAX_CACHE_BYTES = 1 << 30
 _LOCK_PATIENCE_S = 0.5  # `is_held` takes the lock for an instant, which must not turn a command away
 
 
@@ -37,6 +38,19 @@ class JobFiles:
 class Store:
     def __init__(self, folder: str) -> None:
         self._jobs = Path(folder) / "jobs"
+        self.cache = Path(folder) / "cache"
+
+    def trim_cache(self) -> None:
+        """Delete what was used longest ago."""
+        files = []
+        for path in self.cache.glob("*"):
+            with suppress(FileNotFoundError):  # another command trims too
+                files.append((path.stat(), path))
+        kept = 0
+        for state, path in sorted(files, key=lambda file: -file[0].st_mtime_ns):
+            kept += state.st_size
+            if kept > MAX_CACHE_BYTES:
+                path.unlink(missing_ok=True)
 
     def files(self, job_id: int, key: str) -> JobFiles:
         # The key keeps a new record, whose ids start again, away from the checkpoints of an old one's jobs.

@@ -8,13 +8,22 @@ from typing import Annotated
 import typer
 
 from overflight.errors import InputError, OverflightError
-from overflight_dashboard.cli import demo, jobs, mapping, worker
+from overflight_dashboard.cli import demo, inquiry, jobs, mapping, worker
 from overflight_workers.threads import ONE_THREAD
 
 _INTERRUPTED = 130  # what Typer makes of a KeyboardInterrupt
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, mapping.train, mapping.detect, mapping.evaluate, worker.worker):
+for command in (
+    demo.demo,
+    mapping.train,
+    mapping.detect,
+    mapping.evaluate,
+    inquiry.explain,
+    inquiry.operators,
+    inquiry.study,
+    worker.worker,
+):
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")
 

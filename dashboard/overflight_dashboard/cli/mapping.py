@@ -33,13 +33,40 @@ def train(
     steps: Annotated[
         int | None, typer.Option(metavar="N", show_default="by the amount of ground", help="The network's steps.")
     ] = None,
+    policy: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="How paths are chosen: static, best-first, least-commitment or per-object."),
+    ] = "per-object",
+    operators: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMES", show_default="standard", help="standard, classical, all, or operators, with commas."
+        ),
+    ] = None,
+    depth: Annotated[int, typer.Option(metavar="N", help="The most operators in a sequence.")] = 4,
+    price: Annotated[float, typer.Option(metavar="X", help="The reward that a CPU-second a megapixel is worth.")] = 0,
+    approximator: Annotated[
+        str, typer.Option(metavar="ridge|snow", help="Of Q-values, for best-first and least-commitment.")
+    ] = "ridge",
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn from labelled images, and write a model."""
-    runner = queued_runner(workers)
     result = overflight.train(
-        images, labels, target, out, area=area, resolution=resolution, seed=seed, steps=steps, runner=runner
+        images,
+        labels,
+        target,
+        out,
+        area=area,
+        resolution=resolution,
+        seed=seed,
+        steps=steps,
+        policy=policy,
+        operators=operators or "standard",
+        depth=depth,
+        price=price,
+        approximator=approximator,
+        runner=queued_runner(workers),
     )
     typer.echo(reports.of(result, as_json))
 

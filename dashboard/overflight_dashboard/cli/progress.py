@@ -31,6 +31,8 @@ def queued_runner(workers: int | None, workspace: Path | None = None) -> Runner:
     @contextmanager
     def run(job: Job) -> Iterator[Results]:
         display = Bars() if sys.stderr.isatty() else Lines()
+        if job.outlook:
+            display.announce(job.outlook)
         with closing(display), run_job(job, settings.site(), workers, display) as results:
             display.close()  # the caller may print
             yield results
@@ -114,6 +116,8 @@ class Bars:
     def notice(self, text: str) -> None:
         self._bars.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
+    announce = notice
+
     def close(self) -> None:
         if self._bars.live.is_started:
             self._bars.stop()
@@ -139,6 +143,9 @@ class Lines:
         if self._waiting and (status.current is None or time.monotonic() >= self._quiet_until):
             self.notice("\n".join(self._waiting))
             self._waiting.clear()
+
+    def announce(self, text: str) -> None:
+        self._waiting.append(text)
 
     def notice(self, text: str) -> None:
         print(text, file=sys.stderr)

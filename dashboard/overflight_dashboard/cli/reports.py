@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from overflight.evaluation.tally import Scores
     from overflight.files import Data
+    from overflight.learning.about import About, Standing, Training
     from overflight.plans.detect import Detected, Mapped
     from overflight.plans.evaluate import Evaluated
     from overflight.plans.train import Trained
+    from overflight.reports.explanation import Explained
 
 _LISTED = 5
 _POOR = 0.3
@@ -23,6 +25,8 @@ def of(result: Data, as_json: bool) -> str:
         "Trained": _of_training,
         "Detected": _of_detection,
         "Evaluated": _of_evaluation,
+        "Explained": _of_explanation,
+        "Studied": lambda studied: "\n".join([*studied.headlines, _wrote(studied.files)]),
     }
     return result.model_dump_json(indent=2) if as_json else in_words[type(result).__name__](result)
 
@@ -34,7 +38,10 @@ def _of_training(result: Trained) -> str:
     taught = "" if by_pixels else f"{_count(training.objects, 'label')} on "
     lines = [
         f"Learned {about.target} from {taught}{_area(training.ground_m2)}, at {about.resolution_m:g} m a pixel.",
-        f"Kept {len(about.paths)} of {training.paths_tried} operator paths.",
+        f"Kept {len(about.paths)} of {training.search.sequences:,} operator sequences, for the policy {about.policy}.",
+        f"The best by itself: {' > '.join(map(str, about.paths[0].steps))}",
+        *_sampled(training),
+        *_of_policies(about),
         *_left_out(result.left_out),
     ]
     if result.area is None and about.form != "masks":
@@ -49,6 +56,43 @@ def _of_training(result: Trained) -> str:
     if not by_pixels and training.objects < _FEW_LABELS:
         lines.append("So few labels rarely give a useful model. Aim for a hundred or more.")
     return "\n".join([*lines, f"Wrote {result.model.resolve()}"])
+
+
+def _sampled(training: Training) -> list[str]:
+    blocks = training.search.blocks
+    return [f"So many were tried on {blocks} of the {training.blocks} blocks."] if blocks < training.blocks else []
+
+
+def _of_policies(about: About) -> list[str]:
+    assert about.training is not None
+    results = about.training.search.policies
+    first = next(iter(results.values()))
+    if first.cost is None:
+        return []
+
+    def cell(standing: Standing | None, value: str) -> str:
+        if standing is None:
+            return "n/a"
+        share = f" ({standing.share:.0%})" if value == "reward" and standing.share is not None else ""
+        return f"{getattr(standing, value):.3f}{share}"
+
+    rows = [
+        ("Pixel IoU" if about.is_scored_by_pixels else "Object F1", "Cross-validated", "Held out", "ms a megapixel"),
+        *(
+            (policy, cell(result.cross_validated, "reward"), cell(result.held_out, "reward"), f"{result.cost:.0f}")
+            for policy, result in results.items()
+        ),
+        ("offline optimum", cell(first.cross_validated, "optimum"), cell(first.held_out, "optimum"), ""),
+    ]
+    note = "Cross-validation covers the choice of paths. The operators saw those blocks, so it flatters them."
+    return ["", *(f"  {line}" for line in table(rows)), f"  {note}", ""]
+
+
+def table(rows: Sequence[Sequence[object]]) -> list[str]:
+    """One line a row however long a cell is, so that the output can be searched."""
+    lines = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip() for line in lines]
 
 
 def _of_detection(result: Detected) -> str:
@@ -76,6 +120,22 @@ def _of_evaluation(result: Evaluated) -> str:
     if result.trained_on:
         lines.append(f"The model was trained on {_some(result.trained_on)}, so it will do worse on new ground.")
     return "\n".join([*lines, _wrote(result.files) if result.files else "Add --out DIR for pictures of the verdicts."])
+
+
+def _of_explanation(result: Explained) -> str:
+    about = result.about
+    assert about.training is not None
+    search = about.training.search
+    lines = [
+        f"A model of {about.target}, with the policy {about.policy}.",
+        f"Its graph has {search.sequences:,} sequences of up to {search.depth} of: {', '.join(search.operators)}.",
+        *(_of_policies(about) or [""]),
+    ]
+    for number, path in enumerate(result.paths, 1):
+        lines.append(f"Path {number}: reward {path.reward:.3f} by itself, cost {path.cost:g}")
+        lines += table([("", f"Q {step.q:.3f}", f"cost {step.cost:g}", step.step) for step in path.steps])
+    lines.append(f"Costs are nominal milliseconds a megapixel: {result.cost:g} in all, with shared steps paid once.")
+    return "\n".join([*lines, f"Wrote {result.report}, with pictures of {result.pictured}."])
 
 
 def of_scores(scores: Scores, by_pixels: bool) -> str:

@@ -1,44 +1,64 @@
-"""Offline expansion: run every path on labelled ground, and note what each one earns."""
+"""Offline expansion: run every sequence on labelled ground, and note what each one earns."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from overflight.control import graph
-from overflight.control.rewards import Referee
-from overflight.evaluation.tally import Tally
-from overflight.objects.candidates import Candidates
-from overflight.operators.operator import Context, Recipe
-from overflight.operators.tokens import Colour
-
-
-class Earnings(NamedTuple):
-    """One row for each path."""
-
-    tallies: NDArray[np.int64]  # hits, misses and false alarms
-    found: NDArray[np.bool_]  # a column for each true object; none where pixels are scored
-
-    @classmethod
-    def total(cls, blocks: Sequence[Self]) -> Self:
-        return cls(np.sum([block.tallies for block in blocks], axis=0), np.hstack([block.found for block in blocks]))
-
-    def tally(self, path: int) -> Tally:
-        return Tally(*self.tallies[path].tolist())
-
-    def rewards(self, by_pixels: bool) -> NDArray[np.float64]:
-        """Pixel IoU, or object F1."""
-        tallies = map(self.tally, range(len(self.tallies)))
-        return np.array([(tally.iou if by_pixels else tally.f1) or 0 for tally in tallies], np.float64)
+from overflight.control.graph import Graph
+from overflight.control.scoring import PixelScorer, Rows, Scorer
+from overflight.operators.contract import Context
+from overflight.operators.submit import SUBMIT
+from overflight.operators.thresholds import cut_at, threshold
+from overflight.operators.tokens import Colour, Labeling, Mask, Probability, Token
 
 
-def expand(recipes: Sequence[Recipe], image: Colour, context: Context, referee: Referee) -> Earnings:
-    tallies = np.zeros((len(recipes), 3), np.int64)
-    found = np.zeros((len(recipes), 0 if referee.scores_pixels else referee.wanted.sum()), bool)
-    for path, hypothesis in graph.run(recipes, image, context):
-        if referee.scores_pixels:
-            tallies[path] = referee.by_pixels(hypothesis.ids > 0)
-        else:
-            tallies[path], found[path] = referee.by_objects(Candidates.of(hypothesis.ids, hypothesis.count))
-    return Earnings(tallies, found)
+class Expanded(NamedTuple):
+    rows: Rows  # the scorer's, for each sequence
+    executions: int  # of operators
+
+
+def expand(
+    graph: Graph,
+    part: range,
+    image: Colour,
+    context: Context,
+    scorer: Scorer,
+    report: Callable[[float], None] = lambda share: None,
+) -> Expanded:
+    """Score the sequences of `part`, depth first, so that only the tokens of one path are in memory.
+
+    A prefix runs once. A token that equals an earlier one, with as many steps left, takes that one's rows. Where
+    pixels are scored, thresholds that end a path are never run: one histogram gives the tallies of them all.
+    """
+    rows, executions = np.empty((len(part), scorer.width), np.int32), 0
+    first_rows: dict[tuple[int, bytes], int] = {}
+    keeps_evidence = any(operator.reads_evidence for operator in graph.used)
+
+    def descend(token: Token, left: int, start: int, size: int) -> None:
+        nonlocal executions
+        if left and start >= 0 and start + size <= len(rows):
+            evidence = token.evidence.digest if keeps_evidence and isinstance(token, Mask | Labeling) else b""
+            earlier = first_rows.setdefault((left, token.digest + evidence), start)
+            if earlier != start:
+                rows[start : start + size] = rows[earlier : earlier + size]
+                return
+            report(start / len(rows))
+        by_cut = None
+        for _, step, operator, first, below in graph.branches[type(token), left]:
+            row = start + first
+            if row + below <= 0 or row >= len(rows):
+                continue
+            if step is SUBMIT:
+                assert isinstance(token, Mask | Labeling)
+                rows[row] = scorer.row(token)
+            elif operator is threshold and below == 1 and isinstance(scorer, PixelScorer):
+                assert isinstance(token, Probability)
+                by_cut = scorer.rows_by_cut(token.inside) if by_cut is None else by_cut
+                rows[row] = by_cut[cut_at(step.settings[0][1])]
+            else:
+                executions += 1
+                descend(operator.run(token, context, step), left - 1, row, below)
+
+    descend(image, graph.depth, -part.start, graph.count)
+    return Expanded(rows, executions)

@@ -64,6 +64,3 @@ class Referee:
         found = np.isin(np.flatnonzero(self.wanted), partners)
         false_alarms = (self.owned(candidates) & (partners < 0)).sum()
         return Tally(int(found.sum()), int((~found).sum()), int(false_alarms)), found
-
-    def by_pixels(self, found: NDArray[np.bool_]) -> Tally:
-        return Tally.of_pixels(found, self.yes, self.truth.known, self.core)

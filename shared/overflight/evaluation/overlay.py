@@ -15,7 +15,7 @@ from overflight.imagery.raster import Grid, Raster
 Picture = NDArray[np.uint8]  # rows, columns, RGB
 
 # Told apart with red-green colour blindness too, and rare in aerial scenes.
-_COLOURS = {"hit": (0, 225, 255), "miss": (255, 215, 0), "false alarm": (255, 40, 130)}
+COLOURS = {"hit": (0, 225, 255), "miss": (255, 215, 0), "false alarm": (255, 40, 130)}
 _LONGEST_PX, _SHORTEST_PX = 4096, 800
 _SHIFT = 4  # OpenCV draws at sixteenths of a pixel
 
@@ -28,9 +28,15 @@ def picture_grid(raster: Raster) -> Grid:
     return Grid(raster=raster, shape=(rows, cols))
 
 
+def in_colour(pixels: NDArray[np.uint8]) -> Picture:
+    """A copy of the first three bands, or of the first one three times."""
+    bands = np.atleast_3d(pixels)
+    return np.ascontiguousarray(bands[..., [0, 1, 2] if bands.shape[2] >= 3 else [0, 0, 0]])
+
+
 def draw(pixels: NDArray[np.uint8], comparison: Comparison, to_picture: Affine, by_pixels: bool) -> Picture:
     """`to_picture` leads from the comparison's window to `pixels`."""
-    picture = np.ascontiguousarray(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]])
+    picture = in_colour(pixels)
     truth, found = comparison.truth, comparison.found_pixels
     verdicts = np.zeros(found.shape, np.uint8)
     if by_pixels:
@@ -40,12 +46,12 @@ def draw(pixels: NDArray[np.uint8], comparison: Comparison, to_picture: Affine, 
     between_centres = Affine.translation(-0.5, -0.5) @ to_picture @ Affine.translation(0.5, 0.5)
     matrix = np.reshape(tuple(between_centres)[:6], (2, 3))
     shown = cv2.warpAffine(verdicts, matrix, picture.shape[1::-1], flags=cv2.INTER_NEAREST)
-    tints = [*zip(_COLOURS.values(), (0.3, 0.6, 0.6), strict=True), ((0, 0, 0), 0.6)]
+    tints = [*zip(COLOURS.values(), (0.3, 0.6, 0.6), strict=True), ((0, 0, 0), 0.6)]
     for verdict, (colour, strength) in enumerate(tints, 1):
         picture[shown == verdict] = (1 - strength) * picture[shown == verdict] + strength * np.array(colour)
     if not by_pixels:
         groups = comparison.hits, comparison.misses, comparison.false_alarms
-        for shapes, colour, width_px in zip(groups, _COLOURS.values(), (1, 2, 2), strict=True):
+        for shapes, colour, width_px in zip(groups, COLOURS.values(), (1, 2, 2), strict=True):
             _outline(picture, moved(shapes, Affine.translation(-0.5, -0.5) @ to_picture), colour, width_px)
     return picture
 
@@ -59,7 +65,7 @@ def _outline(picture: Picture, shapes: Shapes, colour: tuple[int, int, int], wid
 
 def save_with_legend(picture: Picture, path: Path) -> None:
     legend = np.full((36, max(picture.shape[1], 420), 3), 24, np.uint8)
-    for left, (name, colour) in zip((12, 110, 224), _COLOURS.items(), strict=True):
+    for left, (name, colour) in zip((12, 110, 224), COLOURS.items(), strict=True):
         cv2.rectangle(legend, (left, 10), (left + 16, 26), colour, cv2.FILLED)
         cv2.putText(legend, name, (left + 24, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (235, 235, 235), 1, cv2.LINE_AA)
     widened = np.pad(picture, ((0, 0), (0, legend.shape[1] - picture.shape[1]), (0, 0)))

@@ -15,10 +15,14 @@ from overflight.imagery.tiles import Tiling, Window
 
 _SAMPLED_WINDOWS = 256
 
+QUANTILE_SHARES = (np.arange(32) + 0.5) / 32
+Quantiles = NDArray[np.float64]  # bands, QUANTILE_SHARES; from 0 to 255, as the pixels are
+
 
 class Patch(NamedTuple):
     pixels: NDArray[np.uint8]  # rows, columns, bands
     valid: NDArray[np.bool_]  # rows, columns
+    quantiles: Quantiles | None = None  # of the whole scene, if they were asked for
 
     @property
     def is_blank(self) -> bool:
@@ -29,18 +33,26 @@ class Patch(NamedTuple):
 
 
 def prepared(raster: Raster, folder: Path) -> Raster:
-    """Do what is done once for a scene, never for a tile: copy it into tiles, and choose its stretch."""
+    """Do what is done once for a scene, never for a tile: copy it into tiles, and measure its values."""
     if raster.needs_copy:
         copy_tiled(raster.file.unchanged(), folder / "tiled.tif")
         raster = raster.model_copy(update={"copy_path": folder / "tiled.tif"})
-    if raster.needs_stretch:
+    if raster.needs_stretch or raster.needs_quantiles:
         tiling = Tiling(raster.shape, 256)
         chosen = np.random.default_rng(0).permutation(len(tiling))[:_SAMPLED_WINDOWS]
         with opened(raster.copy_path or raster.file.unchanged()) as dataset:
             samples = (_read_raw(dataset, raster.grid(), tiling[index].core) for index in sorted(chosen))
-            values = np.concatenate([pixels[valid][::7].ravel() for pixels, valid in samples])
-        raster = raster.model_copy(update={"stretch": _stretch_of(values.astype(np.float64))})
+            values = np.concatenate([pixels[valid][::7] for pixels, valid in samples]).astype(np.float64)
+        if raster.needs_stretch:
+            raster = raster.model_copy(update={"stretch": _stretch_of(values.ravel())})
+        if raster.needs_quantiles:
+            raster = raster.model_copy(update={"quantiles": tuple(map(tuple, quantiles_of(values).tolist()))})
     return raster
+
+
+def quantiles_of(values: NDArray[Any]) -> Quantiles:
+    """From (pixels, bands). An image with no data at all counts as black."""
+    return np.quantile(values if len(values) else np.zeros((1, values.shape[1])), QUANTILE_SHARES, axis=0).T
 
 
 def _stretch_of(values: NDArray[Any]) -> Stretch:
@@ -65,7 +77,11 @@ def read(grid: Grid, window: Window) -> Patch:
     original = raster.file.unchanged()
     with opened(raster.copy_path or original) as dataset:
         pixels, valid = _read_raw(dataset, grid, window)
-    return Patch(_stretched(pixels, raster.stretch) if raster.stretch else pixels, valid)
+    quantiles = np.array(raster.quantiles) if raster.quantiles else None
+    if raster.stretch:
+        pixels = _stretched(pixels, raster.stretch)
+        quantiles = None if quantiles is None else _stretched(quantiles, raster.stretch).astype(np.float64)
+    return Patch(pixels, valid, quantiles)
 
 
 def read_valid(grid: Grid, window: Window) -> NDArray[np.bool_]:

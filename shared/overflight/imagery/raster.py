@@ -34,7 +34,9 @@ class Raster(Data):
     pixel_m: tuple[float, float]  # height and width on the ground, at the image's centre
     needs_stretch: bool
     needs_copy: bool
+    needs_quantiles: bool = False  # set for the operators that correct a whole scene
     stretch: Stretch | None = None
+    quantiles: tuple[tuple[float, ...], ...] | None = None  # of each band, before the stretch
     copy_path: Path | None = None  # the same pixels, in tiles
 
     @property
@@ -44,6 +46,10 @@ class Raster(Data):
     @property
     def stem(self) -> str:
         return self.file.path.stem
+
+    @property
+    def needs_preparing(self) -> bool:
+        return self.needs_copy or self.needs_stretch or self.needs_quantiles
 
     @property
     def signature(self) -> str:
@@ -70,6 +76,9 @@ class Raster(Data):
         if len(self.bands) != count and not (count == 3 and self.has_rgb):
             raise ImageError(f"{self.name} has {len(self.bands)} band(s) besides any alpha, but {reader} has {count}.")
         return self.model_copy(update={"bands": self.bands[:count]})
+
+    def measured(self, needs_quantiles: bool) -> "Raster":
+        return self.model_copy(update={"needs_quantiles": needs_quantiles})
 
     def stretched_like(self, stretch: Stretch | None) -> "Raster":
         """Images of one sensor share a stretch, or a tile of dark forest would be as bright as a town.

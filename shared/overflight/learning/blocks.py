@@ -85,6 +85,14 @@ def hold_out(yes_px: Sequence[int], seed: int) -> list[int]:
     return sorted(held)
 
 
+def spread_evenly(yes_px: Sequence[int], count: int) -> list[int]:
+    """`count` blocks from the emptiest to the fullest. As far as can be, three quarters of them hold objects."""
+    empty, full = np.split(np.argsort(yes_px, kind="stable"), [list(yes_px).count(0)])
+    from_empty = max(min(count // 4, len(empty)), count - len(full))
+    groups = (empty, from_empty), (full, count - from_empty)
+    return sorted(int(group[int((n + 0.5) * len(group) / some)]) for group, some in groups for n in range(some))
+
+
 def hidden_parts(blocks: Sequence[Block], grids: Mapping[int, Grid], hidden: Sequence[int]) -> list[list[Window]]:
     """For each block, the parts of its grid that show the ground of `hidden` blocks, in whichever image those lie."""
     parts = [[blocks[other].tile.core for other in hidden if blocks[other].image == block.image] for block in blocks]
@@ -120,7 +128,7 @@ def save_lesson(lesson: Lesson, path: Path) -> None:
         "core": np.array(lesson.core),
         "form": np.array(truth.form.value),
         "size_px": np.array(truth.size_px),
-    }
+    } | ({} if patch.quantiles is None else {"quantiles": patch.quantiles})
     np.savez(
         path, ids=truth.ids, known=truth.known, pixels=patch.pixels, valid=patch.valid, **facts, **packed(truth.shapes)
     )
@@ -130,4 +138,5 @@ def load_lesson(path: Path) -> Lesson:
     with np.load(path) as stored:
         form, size_px = Form(stored["form"].item()), stored["size_px"].item()
         truth = Truth(form, unpacked(stored), stored["ids"], stored["known"], size_px)
-        return Lesson(Patch(stored["pixels"], stored["valid"]), truth, Window(*stored["core"].tolist()))
+        patch = Patch(stored["pixels"], stored["valid"], stored.get("quantiles"))
+        return Lesson(patch, truth, Window(*stored["core"].tolist()))

@@ -6,16 +6,17 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from overflight.control.paths import Tokens
 from overflight.control.rewards import Referee
 from overflight.evaluation.comparison import Comparison, compare
-from overflight.imagery.pixels import Patch
 from overflight.imagery.tiles import Tile, whole
 from overflight.learning.lessons import Lesson
 from overflight.learning.model import Model
 from overflight.objects.candidates import Candidates
+from overflight.objects.decision import propose
 from overflight.objects.features import Features
-from overflight.objects.finding import find, propose
-from overflight.operators.operator import Context, Recipe
+from overflight.objects.finding import find
+from overflight.operators.contract import Recipe
 
 
 class Examples(NamedTuple):
@@ -27,8 +28,8 @@ class Examples(NamedTuple):
         return cls(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
 
 
-def examples(recipes: Sequence[Recipe], patch: Patch, context: Context, referee: Referee, whole_px: int) -> Examples:
-    proposal = propose(recipes, patch, context)
+def examples(recipes: Sequence[Recipe], tokens: Tokens, referee: Referee, whole_px: int) -> Examples:
+    proposal = propose([tokens.labeling(recipe) for recipe in recipes], tokens.context)
     candidates = Candidates.pooled(proposal.hypotheses)
     is_right = np.concatenate([referee.verdicts(hypothesis) for hypothesis in proposal.hypotheses])
     used = referee.owned(candidates) & (candidates.extents_px <= whole_px)

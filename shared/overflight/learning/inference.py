@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from overflight.learning.architecture import OUTPUT_STRIDE_PX, STRIDE_PX, logits
-from overflight.operators.operator import Arrays
+from overflight.operators.contract import Arrays
 
 
 class _Graph:

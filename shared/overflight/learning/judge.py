@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from overflight.objects.features import NAMES, Features
-from overflight.operators.operator import Arrays
+from overflight.operators.contract import Arrays
 
 _PENALTY = 10
 _FEW = 3  # with fewer right or wrong examples than this, there is nothing to learn from

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import safetensors
 import safetensors.numpy
@@ -15,14 +15,11 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from overflight.errors import ModelError, OutputError
-from overflight.evaluation.tally import Scores
-from overflight.files import Data, File
-from overflight.imagery.raster import Stretch
-from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
+from overflight.files import File
+from overflight.learning.about import About
 from overflight.objects.features import NAMES
+from overflight.operators.contract import Arrays, Recipe
 from overflight.operators.library import LIBRARY
-from overflight.operators.operator import Arrays, Recipe
 from overflight.outputs import not_ours, refuse_unwritable, whole_or_nothing, writing_in
 from overflight.targets import TARGETS, Target
 
@@ -30,53 +27,10 @@ FORMAT_VERSION = 1
 _KEY = "overflight"
 
 
-class KeptPath(Data):
-    steps: Recipe
-    reward: float  # by itself, on the training blocks
-
-
-class Training(Data):
-    """What a model learned from, and how it did on blocks that were held out."""
-
-    seed: int
-    steps: int
-    images: tuple[str, ...]  # signatures, by which `evaluate` knows training ground
-    blocks: int
-    ground_m2: float
-    objects: int
-    paths_tried: int
-    held_out_blocks: int
-    held_out: Scores | None  # None when there was too little ground to spare any
-
-
-class Judge(Data):
-    kind: Literal["logistic"]
-    features: tuple[str, ...]  # in the order of its arrays
-    threshold: float
-
-
-class About(Data):
-    target: str
-    form: Form
-    bands: int
-    stretch: Stretch | None  # of the training images, if they had more than 8 bits
-    resolution_m: float
-    sizes: Sizes
-    whole_px: int  # objects up to this extent are judged whole; larger ones are joined from pieces
-    policy: Literal["per-object"] = "per-object"
-    paths: tuple[KeptPath, ...]  # the best first
-    judge: Judge
-    training: Training | None = None
-
-    @property
-    def is_scored_by_pixels(self) -> bool:
-        return TARGETS[self.target].is_scored_by_pixels(self.form)
-
-
 @dataclass(frozen=True)
 class Model:
     about: About
-    fitted: dict[str, Arrays]  # by operator name, and the judge's
+    fitted: dict[str, Arrays]  # by operator name, and those of the judge and the policy
 
     @property
     def target(self) -> Target:
@@ -85,6 +39,10 @@ class Model:
     @property
     def recipes(self) -> list[Recipe]:
         return [path.steps for path in self.about.paths]
+
+    @property
+    def needs_scene(self) -> bool:
+        return any(LIBRARY[step.operator].needs_scene for recipe in self.recipes for step in recipe)
 
     def save(self, path: Path) -> None:
         arrays = {f"{owner}/{name}": array for owner, own in self.fitted.items() for name, array in own.items()}
@@ -123,6 +81,9 @@ def load_unchanged(file: File) -> Model:
         | ({about.target} - set(TARGETS))
     ):
         raise ModelError(f"{path} needs {', '.join(sorted(absent))}, which this installation of Overflight lacks.")
+    for step in (step for kept in about.paths for step in kept.steps):
+        if dict(step.settings).keys() != LIBRARY[step.operator].grid.keys():
+            raise ModelError(f"{path} runs {step}, but the installed {step.operator} has other settings. Train again.")
     fitted: dict[str, dict[str, NDArray[Any]]] = {}
     for key, array in arrays.items():
         owner, _, name = key.partition("/")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from overflight.learning.architecture import logits
 from overflight.learning.lessons import CROP_PX, Crops
-from overflight.operators.operator import Course
+from overflight.operators.contract import Course
 from overflight.outputs import whole_or_nothing
 
 Tree = dict[str, dict[str, Any]]  # by layer, then by the name of an array

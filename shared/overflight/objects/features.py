@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from overflight.labels.drawing import Ids
 from overflight.objects.candidates import Candidates, Indexes
-from overflight.operators.operator import Context
+from overflight.operators.contract import Context
 from overflight.operators.tokens import Labeling
 
 Features = NDArray[np.float64]  # candidates, features

@@ -1,63 +1,39 @@
-"""A model at work on one window: operators propose, the judge chooses."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""A model at work on one tile: from its decision to the outlines that the tile owns."""
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from overflight.control import graph
+from overflight.control.paths import Tokens, reach_px
 from overflight.imagery.ground import Shapes
 from overflight.imagery.pixels import Patch
-from overflight.imagery.tiles import Tile, Window
+from overflight.imagery.tiles import Tile, Tiling, Window
 from overflight.labels.drawing import Ids
-from overflight.learning import judge
 from overflight.learning.model import Model
-from overflight.objects.candidates import Candidates
-from overflight.objects.features import NAMES, Features, measure
+from overflight.objects.decision import decide
 from overflight.objects.layer import Objects
 from overflight.objects.outlines import fit_for_a_map
-from overflight.objects.selection import select
 from overflight.objects.tracing import trace
-from overflight.operators.operator import Context, Recipe
-from overflight.operators.tokens import Colour, Plane
-
-
-@dataclass(frozen=True)
-class Proposal:
-    hypotheses: list[Candidates]  # by path
-    features: Features  # of all of them, in that order
-    inside: Plane  # the best path's map
-
-
-def propose(recipes: Sequence[Recipe], patch: Patch, context: Context) -> Proposal:
-    made = dict(graph.run(recipes, Colour(patch.pixels), context))
-    labelings = [made[path] for path in range(len(recipes))]
-    hypotheses = [Candidates.of(labeling.ids, labeling.count, path) for path, labeling in enumerate(labelings)]
-    return Proposal(hypotheses, measure(labelings, hypotheses, context), labelings[0].evidence.inside)
+from overflight.operators.contract import Context
+from overflight.operators.tokens import Plane
 
 
 def halo_px(model: Model) -> int:
-    """Wide enough that any tile whose core an object touches sees all of it, unless it is large."""
-    return model.about.whole_px + graph.reach_px(model.recipes, model.about.resolution_m)
+    """Wide enough that any tile whose core an object touches sees all of it, unless it is large, and all its cell."""
+    about = model.about
+    return about.whole_px + about.cell_px * about.policy.chooses_by_cell + reach_px(model.recipes, about.resolution_m)
 
 
 def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> tuple[Objects, Objects]:
-    """The finished objects that a tile owns, and its pieces of large objects that cross a seam.
-
-    No tile sees all of a large object, so the judge cannot score it. The best path alone decides on those, and
-    their score is the mean of its map.
-    """
+    """The finished objects that a tile owns, and its pieces of large objects that cross a seam."""
     about, window, core = model.about, tile.window, tile.core.within(tile.window)
-    proposal = propose(model.recipes, patch, Context(about.resolution_m, patch.valid, model.fitted))
-    candidates = Candidates.pooled(proposal.hypotheses)
-    is_large = candidates.extents_px > about.whole_px
-    judged = judge.score(model.fitted["judge"], proposal.features[:, list(map(NAMES.index, about.judge.features))])
-    priority = np.where(is_large, np.where(candidates.path == 0, np.inf, -np.inf), judged)
-    chosen, ids = select(candidates, priority, about.judge.threshold, window.shape)
-    scores = np.where(is_large, proposal.features[:, NAMES.index("inside_mean")], judged)[chosen]
-    boxes, middles, is_large = candidates.boxes[chosen], candidates.centres[chosen], is_large[chosen]
+    cells = Tiling(frame.shape, about.cell_px)
+    corners = np.reshape(window.bounds, (2, 2)) - ((0, 0), (1, 1))
+    tokens = Tokens(patch, Context.of(patch, about.resolution_m, model.fitted))
+    ids, boxes, scores, is_large, inside = decide(
+        model, tokens, [cells[n].core.within(window) for n in cells.between(corners)]
+    )
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
 
     # The area cuts cover at its edge, but takes or leaves a roof or crown whole.
     is_cut = is_large | (not model.target.is_countable)
@@ -71,7 +47,7 @@ def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np
     traced = _outlines(ids, near, boxes, is_cut, window)
     near, traced = near[~shapely.is_empty(traced)], traced[~shapely.is_empty(traced)]
     finished = fit_for_a_map(Objects(traced, scores[near]), model, frame)
-    return finished[core.holds(middles[near])], _pieces(ids, np.flatnonzero(crosses), boxes, proposal.inside, tile)
+    return finished[core.holds(middles[near])], _pieces(ids, np.flatnonzero(crosses), boxes, inside, tile)
 
 
 def _outlines(

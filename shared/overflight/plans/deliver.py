@@ -5,6 +5,7 @@ from collections.abc import Callable
 from overflight.files import Data
 from overflight.plans import detect, evaluate, train
 from overflight.plans.plan import Job, Json, Results
+from overflight.studies import publishing
 
 _BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
     "train": train.deliver,
@@ -15,4 +16,6 @@ _BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
 
 def deliver(job: Job, results: Results) -> Data | None:
     """Put a finished job's outputs where its spec says, and return its report. Other packages' plans have none."""
+    if job.plan.startswith(publishing.PREFIX):
+        return publishing.deliver(job.spec, results)
     return _BY_PLAN[job.plan](job.spec, results) if job.plan in _BY_PLAN else None

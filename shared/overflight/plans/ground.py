@@ -1,12 +1,13 @@
 """The first stages of training: survey the labels, cut the ground into blocks, and hold some out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 
-from overflight.control import graph
+from overflight.control.graph import Graph
 from overflight.errors import LabelError
 from overflight.files import Data, File
 from overflight.imagery.ground import centres
@@ -17,16 +18,11 @@ from overflight.labels.sizes import Sizes
 from overflight.labels.survey import Form
 from overflight.labels.truth import counted, read_truth
 from overflight.learning import blocks
-from overflight.learning.judge import threshold_for
+from overflight.learning.about import Approximator, Policy, Subject
 from overflight.learning.lessons import Lesson
-from overflight.learning.model import About, Judge, KeptPath
-from overflight.objects.features import NAMES
-from overflight.operators.operator import Recipe
 from overflight.plans import inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.targets import TARGETS, Target
-
-_DEPTH = 4
 
 
 class Options(Data):
@@ -35,6 +31,11 @@ class Options(Data):
     seed: int
     steps: int | None
     out: Path
+    graph: Graph
+    policy: Policy
+    approximator: Approximator
+    price: float
+    code: str  # so that a job is not resumed after an added operator was edited
 
 
 class Ground(Data):
@@ -54,28 +55,21 @@ class Ground(Data):
     def by_pixels(self) -> bool:
         return self.target.is_scored_by_pixels(self.form)
 
-    @property
-    def whole_px(self) -> int:
-        """The halo grows with this, and with it the time that detection takes."""
-        return int(np.clip(self.sizes.large_m / self.resolution_m, 64, 128 if self.by_pixels else 192))
-
-    @property
-    def recipes(self) -> list[Recipe]:
-        size_m = min(self.sizes.typical_m, blocks.LARGEST_PX * self.resolution_m)
-        return graph.paths(self.target.operators, size_m, _DEPTH)
-
-    def about(self, paths: list[KeptPath], f1: float, stretch: Stretch | None = None) -> About:
-        return About(
+    def subject(self, stretch: Stretch | None = None) -> Subject:
+        """The halo grows with `whole_px` and `cell_px`, and with it the time that detection takes."""
+        return Subject(
             target=self.target_name,
             form=self.form,
             bands=self.bands,
             stretch=stretch,
             resolution_m=self.resolution_m,
             sizes=self.sizes,
-            whole_px=self.whole_px,
-            paths=tuple(paths),
-            judge=Judge(kind="logistic", features=NAMES, threshold=threshold_for(f1)),
+            whole_px=int(np.clip(self.sizes.large_m / self.resolution_m, 64, 128 if self.by_pixels else 192)),
+            cell_px=int(np.clip(max(max(block.tile.core.shape) for block in self.blocks), 96, 256)),
         )
+
+    def scaled(self, graph: Graph) -> Graph:
+        return replace(graph, size_m=min(self.sizes.typical_m, blocks.LARGEST_PX * self.resolution_m))
 
 
 class Split(Data):

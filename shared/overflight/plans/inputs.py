@@ -20,7 +20,7 @@ def spec_of(options: Data, rasters: list[Raster], labels: Path | None = None) ->
     spec: Json = {
         "options": options.model_dump(mode="json"),
         "images": [raster.model_dump(mode="json") for raster in rasters],
-        "unprepared": [number for number, raster in enumerate(rasters) if raster.needs_copy or raster.needs_stretch],
+        "unprepared": [number for number, raster in enumerate(rasters) if raster.needs_preparing],
     }
     if labels is not None:
         spec["labels"] = find_labels(labels, rasters).model_dump(mode="json")

@@ -1,6 +1,7 @@
 """The plain runner: one unit after another in this process, with nothing to set up."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -31,6 +32,8 @@ def _as_recorded(value: Json) -> Json:
 
 
 def run_in_loop(job: Job) -> AbstractContextManager[Results]:
+    if job.outlook:
+        logging.getLogger("overflight").info(job.outlook)
     return run_stages(plan_named(job.plan), job.spec)
 
 
@@ -46,6 +49,6 @@ def run_stages(plan: Plan, spec: Json) -> Iterator[Results]:
                 checkpoints = out.with_suffix(".checkpoints")
                 out.mkdir(parents=True)
                 checkpoints.mkdir()
-                value = stage.run(Unit(spec, index, kept, out, checkpoints, lambda share: None))
+                value = stage.run(Unit(spec, index, kept, out, checkpoints, kept.root / ".cache", lambda share: None))
                 kept.values[stage.name].append(_as_recorded(value))
         yield kept

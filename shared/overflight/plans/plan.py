@@ -48,6 +48,7 @@ class Unit:
     earlier: Results
     out: Path  # empty, and this attempt's alone
     checkpoints: Path  # shared by every attempt at this unit, so write into it by renaming
+    cache: Path  # shared with other jobs, and emptied at any time: see `plans.cache`
     report: Callable[[float], None]  # the share done so far; cheap enough to call in a loop
 
 
@@ -86,6 +87,7 @@ class Job:
     spec: Json
     title: str
     small: bool = False  # too little work to repay starting workers
+    outlook: str = ""  # said before it starts: how much work lies ahead
 
 
 # Entering runs the job to its end. Leaving without an error says that its files are no longer needed.

@@ -1,32 +1,29 @@
-"""Training: the network, the expansion of operator paths, the choice among them, the judge, and an honest score."""
+"""Training: a trial of all four policies on the labelled ground, and the model of the one that was asked for."""
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
-from overflight.control.choice import keep_paths
-from overflight.control.expansion import Earnings, expand
-from overflight.control.rewards import Referee
+from overflight.control.scoring import scoring_cost
+from overflight.control.values import rewards
 from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data, File
-from overflight.imagery.pixels import Patch
-from overflight.learning import judge
-from overflight.learning.examples import Examples, examine, examples
-from overflight.learning.model import About, KeptPath, Model, Training, load_model, load_unchanged, publish_model
-from overflight.operators.library import LIBRARY
-from overflight.operators.operator import Arrays, Context, Course, Fit
-from overflight.operators.tokens import Colour
-from overflight.plans import inputs
-from overflight.plans.ground import STAGES, Ground, ground_of, lesson_of, name_block, options_of, split_of, stretch_of
+from overflight.learning.about import About, Policy, Result, Search, Standing, Training
+from overflight.learning.blocks import spread_evenly
+from overflight.learning.examples import examine
+from overflight.learning.lessons import Lesson
+from overflight.learning.model import Model, load_model, load_unchanged, publish_model
+from overflight.plans import contest, inputs, search
+from overflight.plans.ground import STAGES, ground_of, lesson_of, name_block, options_of, split_of, stretch_of
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
+from overflight.plans.trial import Contestant, Fold, Source, Trial, announce, trial_of
 
-_ARRAYS = "arrays.npz"
 _LEAST_STEPS, _MOST_STEPS = 1500, 4500
 _PIXELS_A_STEP = 400  # more ground repays more steps; a step shows the network 131,072 pixels
+_FOLDS = 3
+_EXPANSION_MS = 600_000  # nominal. A graph that would take longer is expanded on a sample of the blocks
+_MOST_REWARDS = 30_000_000  # and so is one with more sequences times blocks, which one process must hold
+_LEAST_BLOCKS = 5
 
 
 class Trained(Data):
@@ -36,102 +33,104 @@ class Trained(Data):
     left_out: list[str]  # images that had no labels
 
 
-def _steps(spec: Json, results: Results) -> int:
-    by_ground = int(np.clip(split_of(results).training_px / _PIXELS_A_STEP, _LEAST_STEPS, _MOST_STEPS))
-    return options_of(spec).steps or by_ground
+def _lesson(unit: Unit, block: int) -> Lesson:
+    return lesson_of(unit.earlier, ground_of(unit.earlier), block, dict(split_of(unit.earlier).training).get(block, ()))
 
 
-def _learners(results: Results) -> dict[str, Fit]:
-    """The target's operators that learn from labels."""
-    return {name: fit for name in ground_of(results).target.operators if (fit := LIBRARY[name].fit)}
+def _draw_up(unit: Unit) -> Json:
+    done, options = unit.earlier, options_of(unit.spec)
+    ground, split = ground_of(done), split_of(done)
+    graph, training = ground.scaled(options.graph), [number for number, _ in split.training]
+    block_px = max(int(np.prod(block.tile.window.shape)) for block in ground.blocks)
+    block_ms = graph.work(scoring_cost(ground.by_pixels))[graph.root] * block_px / 1e6
+    affordable = max(min(_EXPANSION_MS / block_ms, _MOST_REWARDS / graph.count), _LEAST_BLOCKS)
+
+    def sample(blocks: list[int]) -> tuple[int, ...]:
+        count = min(max(round(affordable * len(blocks) / (len(training) + len(split.held_out))), 1), len(blocks))
+        yes_px = [done.value("cut", number)["yes_px"] for number in blocks]
+        return tuple(blocks[place] for place in spread_evenly(yes_px, count))
+
+    learn, approximators = sample(training), (options.approximator,)
+    rest = tuple(number for number in training if number not in learn)
+    folds = [
+        Fold(learn=learn, test=sample(split.held_out), judge_also=rest, approximators=approximators, explains=True)
+    ]
+    for test in (learn[start::_FOLDS] for start in range(_FOLDS) if len(learn) >= _FOLDS):
+        folds.append(Fold(learn=tuple(n for n in learn if n not in test), test=test, approximators=approximators))
+    trial = Trial(
+        subject=ground.subject(stretch_of(done)),
+        graph=graph,
+        price=options.price,
+        seed=options.seed,
+        steps=options.steps or int(np.clip(split.training_px / _PIXELS_A_STEP, _LEAST_STEPS, _MOST_STEPS)),
+        block_px=block_px,
+        courses=[training],
+        folds=folds,
+    )
+    return announce(unit, trial)
 
 
-def _fit_operator(unit: Unit) -> Json:
-    ground, fit = ground_of(unit.earlier), list(_learners(unit.earlier).values())[unit.index]
-    lessons = [lesson_of(unit.earlier, ground, *block) for block in split_of(unit.earlier).training]
-    steps, seed = _steps(unit.spec, unit.earlier), options_of(unit.spec).seed
-    arrays = fit(Course(lessons, not ground.by_pixels, seed, steps, unit.checkpoints, unit.report))
-    safetensors.numpy.save_file(dict(arrays), unit.out / "fitted")
+def _result(results: Results, contestant: Contestant) -> Result:
+    trial = trial_of(results)
+    costs: list[float] = []
+
+    def standing(folds: range) -> Standing | None:
+        outcomes = [contest.outcome_of(results, n, block, contestant) for n in folds for block in trial.folds[n].test]
+        if not outcomes:
+            return None
+        costs.extend(outcome.cost for outcome in outcomes)
+        best = [tally for n in folds for _, tally in search.choices_of(results, n).optimum]
+        both = np.array([[outcome.tally for outcome in outcomes], best]).sum(axis=1)
+        reward, optimum = rewards(both, trial.subject.is_scored_by_pixels).tolist()
+        return Standing(reward=reward, optimum=optimum)
+
+    cross_validated, held_out = standing(range(1, len(trial.folds))), standing(range(1))
+    return Result(cross_validated=cross_validated, held_out=held_out, cost=float(np.mean(costs)) if costs else None)
+
+
+def _assemble(unit: Unit) -> Json:
+    """Every policy's model, each in a file of its name."""
+    for contestant, model in contest.models_of(unit.earlier, 0):
+        model.save(unit.out / contestant.policy)
     return {}
 
 
-@lru_cache(maxsize=8)
-def _arrays(file: File) -> Arrays:
-    return safetensors.numpy.load_file(file.path)
-
-
-def _fitted(results: Results) -> dict[str, Arrays]:
-    return {name: _arrays(File.at(results.folder("fit", n) / "fitted")) for n, name in enumerate(_learners(results))}
-
-
-def _kept_paths(results: Results) -> list[KeptPath]:
-    return [KeptPath.model_validate(path) for path in results.value("aggregate")["kept"]]
-
-
-def _training_block(unit: Unit) -> tuple[Ground, Patch, Context, Referee]:
-    ground, split = ground_of(unit.earlier), split_of(unit.earlier)
-    lesson = lesson_of(unit.earlier, ground, *split.training[unit.index])
-    context = Context(ground.resolution_m, lesson.patch.valid, _fitted(unit.earlier))
-    return ground, lesson.patch, context, Referee(lesson.truth, lesson.core, ground.by_pixels)
-
-
-def _saved_by(results: Results, stage: str) -> Iterator[dict[str, Any]]:
-    for index in range(results.count(stage)):
-        with np.load(results.folder(stage, index) / _ARRAYS) as stored:
-            yield dict(stored)
-
-
-def _expand(unit: Unit) -> Json:
-    ground, patch, context, referee = _training_block(unit)
-    np.savez(unit.out / _ARRAYS, **expand(ground.recipes, Colour(patch.pixels), context, referee)._asdict())
-    return {}
-
-
-def _aggregate(unit: Unit) -> Json:
-    ground = ground_of(unit.earlier)
-    earned = Earnings.total([Earnings(**arrays) for arrays in _saved_by(unit.earlier, "expand")])
-    recipes, rewards = ground.recipes, earned.rewards(ground.by_pixels)
-    kept = keep_paths(recipes, rewards, earned.found)
-    return {
-        "kept": [KeptPath(steps=recipes[path], reward=rewards[path]).model_dump(mode="json") for path in kept],
-        "f1": earned.tally(kept[0]).f1 or 0,
-    }
-
-
-def _generate(unit: Unit) -> Json:
-    ground, patch, context, referee = _training_block(unit)
-    recipes = [path.steps for path in _kept_paths(unit.earlier)]
-    np.savez(unit.out / _ARRAYS, **examples(recipes, patch, context, referee, ground.whole_px)._asdict())
-    return {}
-
-
-def _train_judge(unit: Unit) -> Json:
-    pooled = Examples.pooled([Examples(**arrays) for arrays in _saved_by(unit.earlier, "candidates")])
-    f1 = unit.earlier.value("aggregate")["f1"]
-    about = ground_of(unit.earlier).about(_kept_paths(unit.earlier), f1, stretch_of(unit.earlier))
-    Model(about, _fitted(unit.earlier) | {"judge": judge.fit(*pooled)}).save(unit.out / "model")
-    return {}
+def assembled(results: Results, policy: Policy) -> File:
+    return File.at(results.folder("assemble") / policy)
 
 
 def _score_held_out(unit: Unit) -> Json:
-    model = load_unchanged(File.at(unit.earlier.folder("judge") / "model"))
-    lesson = lesson_of(unit.earlier, ground_of(unit.earlier), split_of(unit.earlier).held_out[unit.index])
-    return examine(model, lesson).tallies
+    model = load_unchanged(assembled(unit.earlier, options_of(unit.spec).policy))
+    return examine(model, _lesson(unit, split_of(unit.earlier).held_out[unit.index])).tallies
 
 
 def _write_model(unit: Unit) -> Json:
-    done = unit.earlier
-    ground, split, model = ground_of(done), split_of(done), load_model(done.folder("judge") / "model")
+    done, trial = unit.earlier, trial_of(unit.earlier)
+    ground, split, model = (
+        ground_of(done),
+        split_of(done),
+        load_unchanged(assembled(done, options_of(unit.spec).policy)),
+    )
     held_out = [done.value("held_out", index) for index in range(len(split.held_out))]
     used = sorted({block.image for block in ground.blocks})
+    visited = {recipe[:end] for recipe in model.recipes for end in range(len(recipe))}
     training = Training(
-        seed=options_of(unit.spec).seed,
-        steps=_steps(unit.spec, done),
+        seed=trial.seed,
+        steps=trial.steps,
         images=tuple(inputs.given_image(unit.spec, number).signature for number in used),
         blocks=len(split.training),
         ground_m2=round(split.training_px * ground.resolution_m**2),
         objects=split.training_objects,
-        paths_tried=len(ground.recipes),
+        search=Search(
+            operators=trial.graph.operators,
+            depth=trial.graph.depth,
+            price=trial.price,
+            sequences=trial.graph.count,
+            blocks=len(trial.folds[0].learn),
+            executions=search.executions_in(done),
+            states=tuple(state for state in search.choices_of(done, 0).states if state.after in visited),
+            policies={contestant.policy: _result(done, contestant) for contestant in trial.folds[0].contestants},
+        ),
         held_out_blocks=len(held_out),
         held_out=Scores.of(**totals(held_out)) if held_out else None,
     )
@@ -147,27 +146,20 @@ def deliver(spec: Json, results: Results) -> Trained:
     )
 
 
-def _on_blocks(name: str, title: str, work: Work, run: Callable[[Unit], Json], held_out: bool = False) -> Stage:
-    def numbers(results: Results) -> list[int]:
-        return split_of(results).held_out if held_out else [number for number, _ in split_of(results).training]
-
-    return Stage(
-        name,
-        title,
-        work,
-        run,
-        count=lambda spec, done: len(numbers(done)),
-        describe=lambda spec, done, index: name_block(spec, done, numbers(done)[index]),
-    )
-
-
+_SOURCE = Source(_lesson, name_block)
 PLAN = (
     *STAGES,
-    Stage("fit", "Training", Work.TRAIN, _fit_operator, lambda spec, done: len(_learners(done)), deadline_s=24 * 3600),
-    _on_blocks("expand", "Trying operator paths", Work.EXPAND, _expand),
-    Stage("aggregate", "Choosing paths", Work.AGGREGATE, _aggregate),
-    _on_blocks("candidates", "Generating candidates", Work.GENERATE, _generate),
-    Stage("judge", "Training the judge", Work.TRAIN, _train_judge),
-    _on_blocks("held_out", "Scoring held-out blocks", Work.SCORE, _score_held_out, held_out=True),
+    Stage("trial", "Planning the search", Work.PREPARE, _draw_up),
+    *search.stages(_SOURCE),
+    *contest.stages(_SOURCE),
+    Stage("assemble", "Assembling models", Work.AGGREGATE, _assemble),
+    Stage(
+        "held_out",
+        "Scoring held-out blocks",
+        Work.SCORE,
+        _score_held_out,
+        lambda spec, done: len(split_of(done).held_out),
+        lambda spec, done, index: name_block(spec, done, split_of(done).held_out[index]),
+    ),
     Stage("model", "Writing the model", Work.AGGREGATE, _write_model),
 )

@@ -1,0 +1,58 @@
+"""`overflight explain`, `operators` and `study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import overflight
+from overflight_dashboard.cli import reports
+from overflight_dashboard.cli.jobs import AsJson
+from overflight_dashboard.cli.mapping import Resolution
+from overflight_dashboard.cli.progress import queued_runner
+from overflight_dashboard.cli.worker import Workers
+
+
+def explain(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` wrote.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="here", help="Where the page goes.")] = None,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", show_default="a rendered scene", help="The image to picture.")
+    ] = None,
+    resolution: Resolution = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a model's graph, paths, Q-values and costs, with a picture of each step."""
+    typer.echo(reports.of(overflight.explain(model, out, image=image, resolution=resolution), as_json))
+
+
+def operators() -> None:
+    """List the operators, with those that other packages add."""
+    from overflight.operators.library import LIBRARY
+
+    rows = [
+        (name, " or ".join(kind.__name__ for kind in each.takes), each.gives.__name__, len(each.steps(1)), each.summary)
+        for name, each in LIBRARY.items()
+    ]
+    typer.echo("\n".join(reports.table([("Operator", "From", "To", "Settings", "What it does"), *rows])))
+
+
+def study(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="label-noise, sun-angle, view-angle or policies.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for report.html and summary.json.")],
+    labelled_set: Annotated[
+        Path | None, typer.Option("--set", metavar="DIR", help="A folder with set.json, train/ and test/.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same report.")] = 0,
+    forests: Annotated[int | None, typer.Option(metavar="N", show_default="5", help="How many to render.")] = None,
+    depth: Annotated[
+        int | None, typer.Option(metavar="N", show_default="4; 6 for label-noise", help="As for `train`.")
+    ] = None,
+    operators: Annotated[str | None, typer.Option(metavar="NAMES", help="As for `train`; policies only.")] = None,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="As for `train`, where a set is trained on.")] = None,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one of the papers' experiments."""
+    options = {"set": labelled_set, "forests": forests, "depth": depth, "operators": operators, "steps": steps}
+    typer.echo(reports.of(overflight.study(name, out, seed=seed, runner=queued_runner(workers), **options), as_json))

@@ -1,0 +1,88 @@
+"""A model at work on one window: operators propose, and the policy chooses."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from overflight.control.observations import Observer
+from overflight.control.paths import Tokens
+from overflight.control.policies import choose
+from overflight.imagery.tiles import Window
+from overflight.labels.drawing import Ids
+from overflight.learning import judge
+from overflight.learning.model import Model
+from overflight.objects.candidates import Candidates, Indexes
+from overflight.objects.features import NAMES, Features, measure
+from overflight.objects.selection import select
+from overflight.operators.contract import Context
+from overflight.operators.submit import labeling_of
+from overflight.operators.tokens import Labeling, Mask, Plane, Probability
+
+_SEAM_PX = 4  # two paths put one object's middle this far apart, and it must not fall between their cells
+
+
+class Proposal(NamedTuple):
+    hypotheses: list[Candidates]  # by path
+    features: Features  # of all of them, in that order
+
+
+class Decision(NamedTuple):
+    """The k-th object has the number k + 1."""
+
+    ids: Ids
+    boxes: Indexes
+    scores: NDArray[np.float64]
+    is_large: NDArray[np.bool_]
+    inside: Plane  # the map that large objects were cut from
+
+
+def propose(labelings: list[Labeling], context: Context) -> Proposal:
+    hypotheses = [Candidates.of(labeling.ids, labeling.count, path) for path, labeling in enumerate(labelings)]
+    return Proposal(hypotheses, measure(labelings, hypotheses, context))
+
+
+def decide(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Decision:
+    """`cells` cover the window, for the policies that pick a path for each.
+
+    No tile sees all of a large object, so the judge cannot score it. The first hypothesis alone decides on those,
+    and their score is the mean of its map.
+    """
+    about = model.about
+    if about.policy.chooses_by_cell:
+        labelings = [_patchwork(model, tokens, cells)]
+    else:
+        labelings = [tokens.labeling(recipe) for recipe in model.recipes]
+    hypotheses, features = propose(labelings, tokens.context)
+    candidates = Candidates.pooled(hypotheses)
+    is_large = candidates.extents_px > about.whole_px
+    judged = judge.score(model.fitted["judge"], features[:, list(map(NAMES.index, about.judge.features))])
+    priority = np.where(is_large, np.where(candidates.path == 0, np.inf, -np.inf), judged)
+    chosen, ids = select(candidates, priority, about.judge.threshold, tokens.context.valid.shape)
+    scores = np.where(is_large, features[:, NAMES.index("inside_mean")], judged)
+    return Decision(ids, candidates.boxes[chosen], scores[chosen], is_large[chosen], labelings[0].evidence.inside)
+
+
+def _patchwork(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Labeling:
+    """One hypothesis, which in each cell is that of the path picked for it."""
+    recipes, shape = model.recipes, tokens.context.valid.shape
+    picked = [choose(model, Observer(tokens, cell)).path for cell in cells]
+    made = {path: tokens.labeling(recipes[path]) for path in sorted({0, *picked})}
+    pixels, maps = np.zeros(shape, bool), np.zeros((3, *shape), np.uint8)
+    for cell, path in zip(cells, picked, strict=True):
+        evidence = made[path].evidence
+        pixels[cell.slices] = made[path].ids[cell.slices] > 0
+        for plane, own in zip(maps, (evidence.inside, evidence.outline, evidence.core), strict=True):
+            plane[cell.slices] = own[cell.slices]
+    if model.about.is_scored_by_pixels:
+        return labeling_of(Mask.of(pixels, Probability(*maps)), tokens.context)
+
+    # An object is taken whole, by the cell that holds its middle. A large one has no middle that all tiles agree on.
+    pool = Candidates.pooled([Candidates.of(each.ids, each.count, path) for path, each in made.items()])
+    priority, middles = np.zeros(len(pool)), pool.centres
+    for cell, path in zip(cells, picked, strict=True):
+        priority += (pool.path == path) * (4 * cell.holds(middles) + cell.grown(_SEAM_PX).holds(middles))
+    priority = np.where(pool.extents_px > model.about.whole_px, np.where(pool.path == 0, np.inf, 0), priority)
+    chosen, ids = select(pool, priority, 1, shape)
+    return Labeling(ids, len(chosen), Probability(*maps))

@@ -1,0 +1,1 @@
+"""Pages for people: the studies' reports, and the explanation of a model."""

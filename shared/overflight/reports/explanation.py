@@ -1,0 +1,179 @@
+"""What a model does, and why: its graph, its paths, their Q-values and costs, and a picture of each step."""
+
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from overflight.api import Place, fit_for, rasters_at
+from overflight.control.paths import Tokens, cost, prefixes
+from overflight.errors import InputError, ModelError
+from overflight.files import Data
+from overflight.imagery.pixels import Patch, prepared, quantiles_of, read
+from overflight.imagery.tiles import Window, whole
+from overflight.learning.about import About, Policy, Search
+from overflight.learning.model import Model, load_model
+from overflight.operators.contract import Context, Recipe, Step
+from overflight.operators.library import LIBRARY
+from overflight.outputs import publish, refuse_to_replace
+from overflight.reports import pictures
+from overflight.reports.page import Node, Page
+
+_SIDE_PX = 256
+_ALTERNATIVES = 4
+_POLICIES = {
+    Policy.STATIC: "It runs one path everywhere, and submits all that it finds.",
+    Policy.BEST_FIRST: "In each cell of ground it runs the most promising step, and backtracks if that disappoints.",
+    Policy.LEAST_COMMITMENT: "It runs every path, and in each cell of ground submits the most promising one.",
+    Policy.PER_OBJECT: "It runs every path, and a judge picks among all their objects.",
+}
+
+
+class ExplainedStep(Data):
+    step: str
+    q: float
+    cost: float  # nominal milliseconds a megapixel
+
+
+class ExplainedPath(Data):
+    steps: list[ExplainedStep]
+    reward: float
+    cost: float
+
+
+class Explained(Data):
+    about: About
+    paths: list[ExplainedPath]
+    cost: float  # of all the paths, with each shared step paid once
+    pictured: str
+    report: Path
+
+
+def explain(
+    model: Place, out: Place | None = None, *, image: Place | None = None, resolution: float | None = None
+) -> Explained:
+    """Write `<model's stem>.explained.html` in `out`, by default the current folder.
+
+    A model holds no pixels, so the pictures are of the middle of `image` or, without one, of a rendered scene.
+    """
+    loaded, folder = load_model(model), Path(out or ".").absolute()
+    if loaded.about.training is None:
+        raise ModelError(f"{model} holds no record of its training, so there is nothing to explain.")
+    name, search = f"{Path(model).stem}.explained.html", loaded.about.training.search
+    refuse_to_replace(folder, [name])
+    q = {(*state.after, step): value for state in search.states for step, value in state.q}
+    paths = [
+        ExplainedPath(
+            steps=[ExplainedStep(step=str(e[-1]), q=q[e], cost=cost([e[-1:]])) for e in prefixes([path.steps])],
+            reward=path.reward,
+            cost=cost([path.steps]),
+        )
+        for path in loaded.about.paths
+    ]
+    with TemporaryDirectory(prefix="overflight-") as drafts:
+        patch, pictured = _rendered(loaded) if image is None else _middle_of(image, model, resolution, Path(drafts))
+        page = Page(f"What {Path(model).name} does")
+        _describe_graph(page, loaded, search)
+        _describe_paths(page, loaded, search, q)
+        _picture_paths(page, loaded, paths, patch, pictured)
+        page.save(Path(drafts, "page"))
+        (report,) = publish(folder, {name: Path(drafts, "page")})
+    return Explained(about=loaded.about, paths=paths, cost=cost(loaded.recipes), pictured=pictured, report=report)
+
+
+def _rendered(model: Model) -> tuple[Patch, str]:
+    from overflight.scenes import render_forest, render_town
+
+    kind, render = ("forest", render_forest) if model.target.is_round else ("town", render_town)
+    scene = render(1, _SIDE_PX, float(np.clip(model.about.resolution_m, 0.1, 1)))
+    pixels = np.ascontiguousarray(scene.pixels[..., [band if band < 3 else 1 for band in range(model.about.bands)]])
+    patch = Patch(pixels, np.ones(pixels.shape[:2], bool), quantiles_of(pixels.reshape(-1, pixels.shape[2])))
+    return patch, f"a rendered {kind}" + (", with green in place of its further bands" * (model.about.bands > 3))
+
+
+def _middle_of(image: Place, model: Place, resolution_m: float | None, folder: Path) -> tuple[Patch, str]:
+    if Path(image).is_dir():
+        raise InputError(f"--image names one file, but {image} is a folder.")
+    about, ((raster,), _) = load_model(model).about, fit_for(model, rasters_at(image, resolution_m))
+    grid = prepared(raster, folder).stretched_like(about.stretch).grid(about.resolution_m)
+    row, col = (side // 2 for side in grid.shape)
+    return read(grid, Window(row, col, row, col).grown(_SIDE_PX // 2).clipped(whole(grid.shape))), raster.name
+
+
+def _describe_graph(page: Page, model: Model, search: Search) -> None:
+    about = model.about
+    reward = "pixel IoU" if about.is_scored_by_pixels else "object F1"
+    page.text(
+        f"It maps {about.target} at {about.resolution_m:g} m a pixel, by the policy {about.policy}. "
+        f"{_POLICIES[about.policy]}"
+    )
+    page.heading("The graph")
+    price = f", less {search.price:g} for each nominal CPU-second a megapixel" if search.price else ""
+    page.text(
+        f"Training tried all {search.sequences:,} sequences of up to {search.depth} of these operators on "
+        f"{search.blocks} blocks, in {search.executions:,} executions. The reward was {reward}{price}."
+    )
+    edges: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name in search.operators:
+        operator = LIBRARY.get(name)  # one that no kept path uses need not be installed
+        edges[(operator.takes[0].__name__, operator.gives.__name__) if operator else ("?", "?")].append(name)
+    page.table(("From", "To", "Operators"), [(*kinds, ", ".join(names)) for kinds, names in edges.items()])
+    page.table(
+        ("Policy", "Cross-validated", "Its optimum", "Held out", "Its optimum", "ms a megapixel"),
+        [
+            (
+                policy,
+                *(
+                    getattr(s, part, None)
+                    for s in (each.cross_validated, each.held_out)
+                    for part in ("reward", "optimum")
+                ),
+                None if each.cost is None else round(each.cost),
+            )
+            for policy, each in search.policies.items()
+        ],
+    )
+    page.text("Cross-validation covers the choice of paths. The operators saw those blocks, but not the held-out ones.")
+
+
+def _describe_paths(page: Page, model: Model, search: Search, q: dict[Recipe, float]) -> None:
+    page.heading("The chosen paths")
+    page.text(
+        "Q is the most that any sequence earned on the training blocks after taking that step, so it can be above "
+        f"the path's own reward. Costs are nominal milliseconds a megapixel: {cost(model.recipes):g} for all paths, "
+        "with shared steps paid once. The best path is blue."
+    )
+    nodes, edges = [Node(["image"], None, 0, 0, True)], prefixes(model.recipes)
+
+    def grow(state: Recipe, parent: int) -> None:
+        for place, edge in enumerate(edge for edge in edges if edge[:-1] == state):
+            settings = ", ".join(f"{name}={value:g}" for name, value in edge[-1].settings)
+            lines = [edge[-1].operator, settings, f"Q {q[edge]:.3f}, cost {cost([edge[-1:]]):g}"]
+            is_best = edge == model.recipes[0][: len(edge)]
+            nodes.append(Node(lines, parent, len(edge), nodes[-1].row + (place > 0), is_best))
+            grow(edge, len(nodes) - 1)
+
+    grow((), 0)
+    page.tree(nodes)
+    page.text("At each step of the best path, these were the next best actions.")
+
+    def alternatives(edge: Recipe) -> str:
+        others: list[tuple[Step, float]] = [(e[-1], v) for e, v in q.items() if e[:-1] == edge[:-1] and e != edge]
+        return "; ".join(f"{step} {v:.3f}" for step, v in sorted(others, key=lambda each: -each[1])[:_ALTERNATIVES])
+
+    page.table(
+        ("Step", "What it does", "Q", "Others, with their Q"),
+        [(e[-1], LIBRARY[e[-1].operator].summary, q[e], alternatives(e)) for e in prefixes(model.recipes[:1])],
+    )
+
+
+def _picture_paths(page: Page, model: Model, paths: list[ExplainedPath], patch: Patch, pictured: str) -> None:
+    page.heading("Each step")
+    page.text(f"The pictures are of {pictured}. Beliefs are brighter where they are higher, and objects are coloured.")
+    tokens = Tokens(patch, Context.of(patch, model.about.resolution_m, model.fitted))
+    for number, (recipe, path) in enumerate(zip(model.recipes, paths, strict=True), 1):
+        page.text(f"Path {number}: reward {path.reward:.3f} by itself, cost {path.cost:g}.")
+        captions = ["image", *(f"{step.step}\nQ {step.q:.3f}" for step in path.steps)]
+        made = (pictures.of_token(tokens.after(recipe[:end]), tokens.image) for end in range(len(recipe) + 1))
+        page.strip(zip(made, captions, strict=True))

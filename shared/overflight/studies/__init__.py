@@ -1,0 +1,1 @@
+"""The papers' experiments, each a plan that ends in a report."""

@@ -1,0 +1,74 @@
+"""The studies by name, and the function that runs one."""
+
+from collections.abc import Callable
+from functools import partial
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from overflight.api import Place
+from overflight.control.graph import Graph
+from overflight.errors import InputError
+from overflight.outputs import refuse_to_replace
+from overflight.plans.cache import code_digest
+from overflight.plans.loop import run_in_loop
+from overflight.plans.plan import Job, Runner
+from overflight.studies import policies, publishing
+from overflight.studies.forests import CLASSICAL, FULL, Options
+from overflight.studies.sets import open_set
+
+_MOST_FORESTS = 20
+
+
+def _on_forests(name: str, operators: tuple[str, ...], depths: range, out: Path, options: Options) -> Job:
+    if not 2 <= options.forests <= _MOST_FORESTS:
+        raise InputError(f"--forests must be from 2 to {_MOST_FORESTS}, not {options.forests}.")
+    if options.depth not in depths:
+        raise InputError(f"--depth must be from {depths[0]} to {depths[-1]} for {name}, not {options.depth}.")
+    spec = {"out": str(out), "options": options.model_dump(), "code": code_digest()}
+    return Job(publishing.PREFIX + name, spec, f"Study {name}", outlook=Graph(operators, options.depth).outlook)
+
+
+def _angles(name: str, out: Path, seed: int, forests: int = 5, depth: int = 4) -> Job:
+    return _on_forests(name, FULL, range(2, 6), out, Options(seed=seed, forests=forests, depth=depth))
+
+
+def _label_noise(out: Path, seed: int, forests: int = 5, depth: int = 6) -> Job:
+    return _on_forests("label-noise", CLASSICAL, range(2, 7), out, Options(seed=seed, forests=forests, depth=depth))
+
+
+def _policies(
+    out: Path,
+    seed: int,
+    set: Place | None = None,
+    depth: int = 4,
+    operators: str = "standard",
+    steps: int | None = None,
+) -> Job:
+    if set is None:
+        raise InputError("The study policies needs --set DIR: a folder with set.json, train/ and test/.")
+    return policies.job_for(open_set(Path(set)), out, seed, depth, operators, steps)
+
+
+STUDIES: dict[str, Callable[..., Job]] = {
+    "label-noise": _label_noise,
+    "sun-angle": partial(_angles, "sun-angle"),
+    "view-angle": partial(_angles, "view-angle"),
+    "policies": _policies,
+}
+
+
+def study(name: str, out: Place, *, seed: int = 0, runner: Runner = run_in_loop, **options: Any) -> publishing.Studied:
+    """Run a study, and write `report.html` and `summary.json` in `out`. An option that is None keeps its default."""
+    job_for = STUDIES.get(name.strip().lower().replace("_", "-"))
+    if job_for is None:
+        raise InputError(f"There is no study {name!r}. Choose from {', '.join(STUDIES)}.")
+    given = {option: value for option, value in options.items() if value is not None}
+    if unknown := sorted(given.keys() - signature(job_for).parameters.keys()):
+        raise InputError(f"The study {name} takes no --{unknown[0]}.")
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}.")
+    job = job_for(Path(out).absolute(), seed, **given)
+    refuse_to_replace(Path(out), publishing.FILES)
+    with runner(job) as results:
+        return publishing.deliver(job.spec, results)
