@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: install
 	$(BIN)/overflight demo $(ARGS)
 
-test: install
+test: install $(VENV)/share/cityjson
 	$(BIN)/pytest $(ARGS)
 
 check: install
@@ -27,6 +27,10 @@ $(VENV)/installed: pyproject.toml requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+# CityJSON's schema, which a test reads out of the official validator. That has no build for Linux.
+$(VENV)/share/cityjson: | install
+	$(BIN)/python -m pip download --quiet --no-deps --platform win_amd64 --dest $@ cjvalpy==0.4.1
 
 # After a change of dependencies. It needs uv.
 lock:

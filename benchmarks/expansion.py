@@ -23,7 +23,7 @@ from overflight.studies.forests import CLASSICAL, CROWN_M, NURSERY, RESOLUTION_M
 def run(names: Sequence[str]) -> None:
     cv2.setNumThreads(1)
     graph, lesson = Graph(CLASSICAL, 4, CROWN_M), rendered(0, View(1))
-    course = Course([rendered(0, NURSERY)], False, 0, 0, Path(), lambda share: None)
+    course = Course([rendered(0, NURSERY)], False, 0, 0, Path(), lambda share: None, RESOLUTION_M)
     context = Context.of(lesson.patch, RESOLUTION_M, {each.name: each.fit(course) for each in graph.used if each.fit})
     image, scorer = Colour(lesson.patch.pixels), PixelScorer([Referee(lesson.truth, lesson.core, True)])
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.harness import about, folder_of, header, row
 from overflight.api import training_job
-from overflight.control.choice import pool
+from overflight.control.choice import FURTHER_PRICE, pool
 from overflight.control.expansion import expand
 from overflight.control.graph import Graph
 from overflight.control.paths import Tokens
@@ -33,12 +33,13 @@ from overflight.operators.contract import Arrays, Context, Course
 from overflight.plans.ground import STAGES, Ground, ground_of, hidden_parts, lesson_of, options_of
 from overflight.plans.loop import run_stages
 
+_BY_NETWORK = "network,threshold,opening,components,part_at_cores,part_at_outlines,part_at_peaks,drop_small"
 _STEPS = 3000  # two thirds of the default, for two thirds of the ground
 
 
-def _network(lessons: list[Lesson], steps: int) -> Arrays:
+def _network(lessons: list[Lesson], steps: int, resolution_m: float) -> Arrays:
     with TemporaryDirectory() as checkpoints:
-        return fit(Course(lessons, True, 0, steps, Path(checkpoints), lambda share: None))
+        return fit(Course(lessons, True, 0, steps, Path(checkpoints), lambda share: None, resolution_m))
 
 
 def _learn(ground: Ground, graph: Graph, taught: list[tuple[Lesson, Arrays]], network: Arrays) -> Model:
@@ -54,9 +55,9 @@ def _learn(ground: Ground, graph: Graph, taught: list[tuple[Lesson, Arrays]], ne
     totals = sum(each[:, :3] for each in rows)
     earned = rewards(totals, by_pixels=False)
     found = np.hstack([found_in(each) for each in rows])
-    kept = pool([graph.recipe(number) for number in everything], earned, found, totals[0, :2].sum(), 0)
+    kept = pool([graph.recipe(number) for number in everything], earned, found, totals[0, :2].sum(), FURTHER_PRICE)
     recipes = [graph.recipe(number) for number in kept]
-    pooled = Examples.pooled([examples(recipes, *block, subject.whole_px) for block in blocks])
+    pooled = Examples.pooled([examples(Policy.PER_OBJECT, recipes, *block, subject.whole_px) for block in blocks])
     about = About(
         **dict(subject),
         policy=Policy.PER_OBJECT,
@@ -69,7 +70,7 @@ def _learn(ground: Ground, graph: Graph, taught: list[tuple[Lesson, Arrays]], ne
 
 def _measure(name: str) -> list[float]:
     known = folder_of(name) / "train"
-    spec = training_job(known / "images", known / "labels", about(name)["target"], "unused").spec
+    spec = training_job(known / "images", known / "labels", about(name)["target"], "unused", operators=_BY_NETWORK).spec
     with run_stages(STAGES, spec) as results:
         ground = ground_of(results)
         graph = ground.scaled(options_of(spec).graph)
@@ -79,11 +80,11 @@ def _measure(name: str) -> list[float]:
             parts = hidden_parts(spec, ground, hidden)
             return [lesson_of(results, ground, number, parts[number]) for number in numbers]
 
-        network = _network(lessons(one + other, scored), _STEPS)
+        network = _network(lessons(one + other, scored), _STEPS, ground.resolution_m)
         in_sample = _learn(ground, graph, [(lesson, network) for lesson in lessons(one + other, scored)], network)
         crossed = []
         for seen, unseen in ((one, other), (other, one)):
-            half = _network(lessons(seen, scored + unseen), _STEPS // 2)
+            half = _network(lessons(seen, scored + unseen), _STEPS // 2, ground.resolution_m)
             crossed += [(lesson, half) for lesson in lessons(unseen, scored)]
         models = in_sample, _learn(ground, graph, crossed, network)
         tallies = [Tally.total(examine(model, lesson).objects for lesson in lessons(scored, [])) for model in models]

@@ -73,7 +73,7 @@ def scatter(shape, seed):
 
 
 def fitted_to(lesson, graph):
-    course = Course([lesson], True, 0, 0, Path(), lambda share: None)
+    course = Course([lesson], True, 0, 0, Path(), lambda share: None, 0.5)
     return {operator.name: operator.fit(course) for operator in graph.used if operator.fit}
 
 

@@ -1,19 +1,27 @@
 """Training, detection and evaluation as functions. Each checks what it can at once, then hands a job to a runner."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from enum import StrEnum
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic import ValidationError
+
+from overflight.control.paths import cost
 from overflight.control.request import graph_for
 from overflight.errors import InputError
 from overflight.files import File
+from overflight.imagery.angles import Angles
 from overflight.imagery.raster import Raster, find_images
 from overflight.labels.area import find_area
 from overflight.learning.about import Approximator, Policy
-from overflight.learning.model import load_model, refuse_to_replace_with_model
+from overflight.learning.handcrafted import handcrafted
+from overflight.learning.model import Model, load_model, refuse_to_replace_with_model
 from overflight.objects.export import FORMATS
+from overflight.operators.contract import Operator
 from overflight.outputs import refuse_to_replace
 from overflight.plans import detect as detecting
 from overflight.plans import evaluate as evaluating
@@ -31,6 +39,7 @@ Choice = TypeVar("Choice", bound=StrEnum)
 _HIGHEST_PRICE = 100
 _TILE_RANGE_PX = range(64, 8193)
 _SMALL_JOB_PX = 16_000_000  # about three seconds of work, which is what starting workers takes
+_USUAL_COST = 200  # nominal milliseconds a megapixel; paths that cost more make a job larger
 _IMAGE_OVERHEAD_PX = 300_000  # opening and writing an image's files takes as long as this many pixels
 
 
@@ -47,8 +56,10 @@ def train(
     policy: str = Policy.PER_OBJECT,
     operators: str | Sequence[str] = "standard",
     depth: int = 4,
-    price: float = 0,
+    price: float | None = None,
     approximator: str = Approximator.RIDGE,
+    angles: Mapping[str, float | None] | None = None,
+    time: datetime | str | None = None,
     runner: Runner = run_in_loop,
 ) -> training.Trained:
     """Learn `target` (`roofs`, `crowns` or `cover`) from labelled images, and write the model file `out`.
@@ -84,21 +95,22 @@ def training_job(
     policy: str = Policy.PER_OBJECT,
     operators: str | Sequence[str] = "standard",
     depth: int = 4,
-    price: float = 0,
+    price: float | None = None,
     approximator: str = Approximator.RIDGE,
+    angles: Mapping[str, float | None] | None = None,
+    time: datetime | str | None = None,
 ) -> Job:
     wanted = target_named(target)
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, not {seed}.")
     if steps is not None and steps < 1:
         raise InputError(f"--steps must be 1 or more, not {steps}.")
-    if not 0 <= price <= _HIGHEST_PRICE:
+    if price is not None and not 0 <= price <= _HIGHEST_PRICE:
         raise InputError(f"--price must be from 0 to {_HIGHEST_PRICE}, not {price}.")
-    rasters = rasters_at(images, resolution)
+    rasters = rasters_at(images, resolution, angles, time)
     fewest = min(rasters, key=lambda raster: len(raster.bands))
     graph = graph_for(wanted, operators, depth, len(fewest.bands))
-    needs_scene = any(operator.needs_scene for operator in graph.used)
-    rasters = [raster.with_bands(len(fewest.bands), fewest.name).measured(needs_scene) for raster in rasters]
+    rasters = [_ready_for(graph.used, raster.with_bands(len(fewest.bands), fewest.name)) for raster in rasters]
     options = ground.Options(
         target=wanted.name,
         area=_area(area, rasters),
@@ -123,29 +135,36 @@ def _one_of(kind: type[Choice], name: str) -> Choice:
 
 def detect(
     images: Place | Iterable[Place],
-    model: Place,
+    model: Place | None,
     out: Place,
     *,
+    target: str | None = None,
     area: Place | None = None,
     resolution: float | None = None,
     tile_size: int | None = None,
     formats: str | Sequence[str] = "gpkg",
+    angles: Mapping[str, float | None] | None = None,
+    time: datetime | str | None = None,
     runner: Runner = run_in_loop,
 ) -> detecting.Detected:
     """Map the images with a model file. For each, `out` gets `<stem>.<format>` and `<stem>.mask.tif`.
 
+    With no `model`, the `target` roofs is found by the handcrafted rules of BUDDS.
     `tile_size` counts the model's pixels. The default keeps a process under 1 GB.
     """
     endings = tuple(dict.fromkeys(ending.lower() for ending in ([formats] if isinstance(formats, str) else formats)))
     if not endings or not set(endings) <= set(FORMATS):
         raise InputError(f"--format is one of {', '.join(FORMATS)}, not {', '.join(endings) or 'nothing'}.")
-    if Path(out).suffix.lower().lstrip(".") in (*FORMATS, "tif", "shp") and not Path(out).is_dir():
+    if Path(out).suffix.lower().lstrip(".") in (*FORMATS, "glb", "tif", "shp") and not Path(out).is_dir():
         raise InputError(f"--out names a folder, not a file such as {out}. Each image's files are named after it.")
     if tile_size is not None and tile_size not in _TILE_RANGE_PX:
         raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
-    rasters, small = fit_for(model, rasters_at(images, resolution))
+    source, loaded, reader = _model(model, target)
+    rasters, small = fit_for(loaded, reader, rasters_at(images, resolution, angles, time))
+    if solid := [name for name in endings if FORMATS[name].only_roofs and not loaded.target.has_heights]:
+        raise InputError(f"--format {solid[0]} is for roofs, but {reader} maps {loaded.about.target}.")
     options = detecting.Options(
-        model=File.at(Path(model)),
+        model=source,
         area=_area(area, rasters),
         tile_px=tile_size,
         formats=endings,
@@ -159,20 +178,22 @@ def detect(
 
 def evaluate(
     images: Place | Iterable[Place],
-    model: Place,
+    model: Place | None,
     labels: Place,
     out: Place | None = None,
     *,
+    target: str | None = None,
     area: Place | None = None,
     resolution: float | None = None,
+    angles: Mapping[str, float | None] | None = None,
+    time: datetime | str | None = None,
     runner: Runner = run_in_loop,
 ) -> evaluating.Evaluated:
     """Score a model file against labels. `out` gets `scores.json`, and `<stem>.overlay.png` for each image."""
-    rasters, small = fit_for(model, rasters_at(images, resolution))
+    source, loaded, reader = _model(model, target)
+    rasters, small = fit_for(loaded, reader, rasters_at(images, resolution, angles, time))
     folder = None if out is None else Path(out).absolute()
-    options = detecting.Options(
-        model=File.at(Path(model)), area=_area(area, rasters), tile_px=None, formats=(), out=folder
-    )
+    options = detecting.Options(model=source, area=_area(area, rasters), tile_px=None, formats=(), out=folder)
     job = Job("evaluate", spec_of(options, rasters, Path(labels)), title_of("Evaluate on", rasters), small)
     if folder:
         refuse_to_replace(folder, [evaluating.SCORES_FILE, *map(evaluating.picture_name, rasters)])
@@ -180,21 +201,66 @@ def evaluate(
         return evaluating.deliver(job.spec, results)
 
 
-def rasters_at(images: Place | Iterable[Place], resolution_m: float | None) -> list[Raster]:
-    return find_images(map(Path, [images] if isinstance(images, str | PathLike) else images), resolution_m)
+def rasters_at(
+    images: Place | Iterable[Place],
+    resolution_m: float | None,
+    angles: Mapping[str, float | None] | None = None,
+    time: datetime | str | None = None,
+) -> list[Raster]:
+    given, when = _angles(angles or {}), None if time is None else _moment(time)
+    paths = map(Path, [images] if isinstance(images, str | PathLike) else images)
+    return [raster.seen_from(given, when) for raster in find_images(paths, resolution_m)]
+
+
+def _angles(given: Mapping[str, float | None]) -> Angles:
+    try:
+        return Angles.model_validate(given)
+    except ValidationError as cause:
+        error = cause.errors()[0]
+        flag = str(error["loc"][0]).removesuffix("_deg").replace("_", "-")
+        raise InputError(f"--{flag} cannot be {error['input']}: {error['msg'].lower()}.") from cause
+
+
+def _moment(time: datetime | str) -> datetime:
+    """A camera's clock is seldom in UTC, and an hour moves the sun by 15 degrees, so the zone is not guessed."""
+    with suppress(ValueError):
+        when = datetime.fromisoformat(time.strip().upper()) if isinstance(time, str) else time
+        if when.tzinfo:
+            return when
+    raise InputError(f"--time is a date and a time with its zone, such as 2024-08-20T11:30+02:00, not {str(time)!r}.")
 
 
 def _area(area: Place | None, rasters: list[Raster]) -> File | None:
     return None if area is None else find_area(Path(area), rasters)
 
 
-def fit_for(model: Place, rasters: list[Raster]) -> tuple[list[Raster], bool]:
+def _model(model: Place | None, target: str | None) -> tuple[File | str, Model, str]:
+    """What a job calls the model, the model, and what a message calls it."""
+    if model is None:
+        if target is None:
+            raise InputError("Give --model, or --target roofs to find roofs with no model.")
+        return target, handcrafted(target), "the search for roofs with no model"
+    loaded = load_model(model)
+    if target is not None and target_named(target) is not loaded.target:
+        raise InputError(f"--target is {target}, but {model} maps {loaded.about.target}. Leave --target out.")
+    return File.at(Path(model)), loaded, f"the model {model}"
+
+
+def _ready_for(operators: Sequence[Operator], raster: Raster, has_heights: bool = False) -> Raster:
+    """An estimated azimuth gives heights only with the sun's elevation."""
+    for_heights = has_heights and raster.angles.sun_elevation_deg is not None
+    needs_shadows = for_heights or any(operator.needs_shadows for operator in operators)
+    return raster.measured(any(operator.needs_scene for operator in operators), needs_shadows)
+
+
+def fit_for(model: Model, reader: str, rasters: list[Raster]) -> tuple[list[Raster], bool]:
     """The images as the model reads them, and whether they make a small job."""
-    loaded, reader, work_px = load_model(model), f"the model {model}", 0
-    about = loaded.about
+    about, work_px = model.about, 0
     for raster in rasters:
         raster.refuse_if_coarser_than(about.resolution_m, reader)
         rows, cols = max(raster.shape, raster.grid(about.resolution_m).shape)
         work_px += rows * cols + _IMAGE_OVERHEAD_PX
-    fitting = [raster.with_bands(about.bands, reader).measured(loaded.needs_scene) for raster in rasters]
-    return fitting, work_px <= _SMALL_JOB_PX
+    banded = [raster.with_bands(about.bands or len(raster.bands), reader) for raster in rasters]
+    slowness = max(cost(model.recipes) / _USUAL_COST, 1)
+    ready = [_ready_for(model.operators, raster, model.target.has_heights) for raster in banded]
+    return ready, work_px * slowness <= _SMALL_JOB_PX

@@ -1,5 +1,6 @@
 """Running a model on pixels that are already in memory."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,9 +28,14 @@ class Found:
     area_m2: NDArray[np.float64]
     mask: NDArray[np.bool_]
     diameter_m: NDArray[np.float64] | None = None
+    height_m: NDArray[np.float64] | None = None  # of roofs, like the next two; NaN where the image does not tell
+    height_sd_m: NDArray[np.float64] | None = None
+    eaves_m: NDArray[np.float64] | None = None
 
 
-def detect_array(pixels: NDArray[Any], model: Place, resolution: float) -> Found:
+def detect_array(
+    pixels: NDArray[Any], model: Place, resolution: float, *, angles: Mapping[str, float | None] | None = None
+) -> Found:
     """Map an array of (rows, columns, bands) whose pixels span `resolution` metres. Masked pixels are no data.
 
     It goes through a temporary file, so that it is tiled, stretched and resampled exactly as an image would be.
@@ -48,7 +54,7 @@ def detect_array(pixels: NDArray[Any], model: Place, resolution: float) -> Found
             file.write(values.transpose(2, 0, 1))
             if np.ma.is_masked(image):
                 file.write_mask(~np.ma.getmaskarray(image).all(axis=2))
-        layer, mask = detect(path, model, folder, resolution=resolution).images[0].files
+        layer, mask = detect(path, model, folder, resolution=resolution, angles=angles).images[0].files
         about, _, wkb, columns = pyogrio.raw.read(layer)
         with opened(mask) as dataset:
             return Found(

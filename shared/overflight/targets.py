@@ -18,6 +18,7 @@ class Target:
     outline: Literal["squared", "smooth"]
     is_countable: bool = True  # things, not stuff
     is_round: bool = False
+    has_heights: bool = False
 
     def is_scored_by_pixels(self, form: Form) -> bool:
         """A mask does not say where one object ends and its neighbour begins."""
@@ -33,9 +34,10 @@ TARGETS = {
     for target in (
         Target(
             "roofs",
-            ("network", "threshold", "opening", *_PARTING, "drop_small"),
+            ("network", "group_roofs", "threshold", "opening", *_PARTING, "drop_small"),
             (Form.POLYGONS, Form.MASKS, Form.BOXES),
             "squared",
+            has_heights=True,
         ),
         Target("crowns", ("network", "threshold", *_PARTING, "drop_small"), tuple(Form), "smooth", is_round=True),
         Target(

@@ -68,7 +68,7 @@ def test_training_resumed_from_a_checkpoint_ends_with_the_same_weights(tmp_path_
     checkpoints, seen = tmp_path_factory.mktemp("stopped"), []
 
     def fit(folder, report):
-        return training.fit(Course([lesson()], True, 0, 10, folder, report))
+        return training.fit(Course([lesson()], True, 0, 10, folder, report, 0.5))
 
     def stop_past_half(share):
         if share > 0.5:

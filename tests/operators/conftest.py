@@ -21,7 +21,7 @@ def _course(pixels, is_target, known=None, core=None, size_px=20, shapes=None):
     outlines, ids = regions(is_target)
     truth = Truth(Form.POLYGONS, outlines if shapes is None else shapely.points(shapes), ids, known, size_px)
     lesson = Lesson(Patch(pixels, np.ones(known.shape, bool)), truth, core or whole(known.shape))
-    return Course([lesson], True, 0, 0, Path(), print)
+    return Course([lesson], True, 0, 0, Path(), print, 1)
 
 
 def _run(name, token, course=None, valid=None, quantiles=None, **settings):

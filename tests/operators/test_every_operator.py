@@ -1,4 +1,4 @@
-"""What the graph and the tiling rely on, of all operators alike. The network has tests of its own."""
+"""What the graph and the tiling rely on, of all operators alike. The network and the grouping have their own tests."""
 
 from dataclasses import replace
 from functools import cache
@@ -12,7 +12,7 @@ from overflight.operators import Colour, Context, Grey, Labeling, Mask, Probabil
 from overflight.operators.library import BUILT_IN
 from overflight.operators.tokens import packed
 
-OPERATORS = {name: operator for name, operator in BUILT_IN.items() if name != "network"}
+OPERATORS = {name: operator for name, operator in BUILT_IN.items() if name not in ("network", "group_roofs")}
 FITTED = [name for name, operator in OPERATORS.items() if operator.fit]
 CASES = [
     (name, bands)

@@ -33,7 +33,7 @@ def retargeted(plain, path, **changes):
 
 def test_roofs_come_out_squared_in_place_with_score_and_area(plain, tmp_path):
     found = detect(plain.unseen, plain.model, tmp_path)
-    assert (found.crs, set(found.fields)) == (UTM, {"score", "area_m2"})
+    assert (found.crs, set(found.fields)) == (UTM, {"score", "area_m2", "height_m", "height_sd_m", "eaves_m"})
     assert len(found.outlines) == len(plain.truth)
     assert best_iou(found.outlines, plain.truth).min() > 0.85
     assert shapely.is_valid(found.outlines).all()
@@ -89,7 +89,11 @@ def test_an_image_with_nothing_in_it_gives_an_empty_layer(plain, tmp_path, pixel
     found = detect(
         write_image(tmp_path / "a.tif", pixels, nodata=0), plain.model, tmp_path, formats=["gpkg", "geojson"]
     )
-    assert (len(found.outlines), found.crs, set(found.fields)) == (0, UTM, {"score", "area_m2"})
+    assert (len(found.outlines), found.crs, set(found.fields)) == (
+        0,
+        UTM,
+        {"score", "area_m2", "height_m", "height_sd_m", "eaves_m"},
+    )
     assert json.loads((tmp_path / "a.geojson").read_text())["features"] == []
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import shapely
 
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import moved
-from overflight.roofs.angles import Angles
 from overflight.roofs.fitting import Example
 from overflight.roofs.grouping import Grouping, group
 from overflight.roofs.settings import WORKING_RESOLUTION_M

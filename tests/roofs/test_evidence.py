@@ -4,7 +4,7 @@ import shapely
 from shapely import box
 from shapely.affinity import translate
 
-from overflight.roofs.angles import Angles
+from overflight.imagery.angles import Angles
 from overflight.roofs.appearance import APPEARANCE, appearance
 from overflight.roofs.evidence import EVIDENCE, HANDCRAFTED, HANDCRAFTED_THRESHOLD, evidence
 from overflight.roofs.shadows import NO_SUN

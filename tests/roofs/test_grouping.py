@@ -4,7 +4,7 @@ import shapely
 from shapely.affinity import rotate, skew
 
 from overflight.errors import ImageError
-from overflight.roofs.angles import Angles
+from overflight.imagery.angles import Angles
 from overflight.roofs.appearance import APPEARANCE, appearance
 from overflight.roofs.evidence import evidence
 from overflight.roofs.grouping import group

@@ -15,11 +15,22 @@ Images = Annotated[list[Path], typer.Argument(metavar="IMAGES", help="GeoTIFF, J
 Labels = Annotated[
     Path, typer.Option(metavar="PATH", help="Polygons, points, masks or Pascal VOC boxes: a file, or a folder.")
 ]
-Model = Annotated[Path, typer.Option("--model", metavar="MODEL", help="A file that `train` wrote.")]
+Model = Annotated[Path | None, typer.Option("--model", metavar="MODEL", help="A file that `train` wrote.")]
+Unlearned = Annotated[str | None, typer.Option(metavar="roofs", help="What to find with no model, by rules.")]
+Azimuth = Annotated[float | None, typer.Option(metavar="DEG", help="Clockwise from north, as seen from the ground.")]
+Elevation = Annotated[float | None, typer.Option(metavar="DEG", help="Above the horizon.")]
+OffNadir = Annotated[float | None, typer.Option(metavar="DEG", help="0 is straight down.")]
+Time = Annotated[str | None, typer.Option(metavar="WHEN", help="For the sun, such as 2024-08-20T11:30+02:00.")]
 LabelledArea = Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground that is labelled.")]
 Resolution = Annotated[
     float | None, typer.Option(metavar="M", help="Metres a pixel, for images with no georeferencing.")
 ]
+
+
+def _angles(*degrees: float | None) -> dict[str, float | None]:
+    return dict(
+        zip(("sun_azimuth_deg", "sun_elevation_deg", "off_nadir_deg", "view_azimuth_deg"), degrees, strict=True)
+    )
 
 
 def train(
@@ -44,10 +55,17 @@ def train(
         ),
     ] = None,
     depth: Annotated[int, typer.Option(metavar="N", help="The most operators in a sequence.")] = 4,
-    price: Annotated[float, typer.Option(metavar="X", help="The reward that a CPU-second a megapixel is worth.")] = 0,
+    price: Annotated[
+        float | None, typer.Option(metavar="X", help="The reward that a CPU-second a megapixel is worth.")
+    ] = None,
     approximator: Annotated[
         str, typer.Option(metavar="ridge|snow", help="Of Q-values, for best-first and least-commitment.")
     ] = "ridge",
+    sun_azimuth: Azimuth = None,
+    sun_elevation: Elevation = None,
+    off_nadir: OffNadir = None,
+    view_azimuth: Azimuth = None,
+    time: Time = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
@@ -66,6 +84,8 @@ def train(
         depth=depth,
         price=price,
         approximator=approximator,
+        angles=_angles(sun_azimuth, sun_elevation, off_nadir, view_azimuth),
+        time=time,
         runner=queued_runner(workers),
     )
     typer.echo(reports.of(result, as_json))
@@ -73,11 +93,17 @@ def train(
 
 def detect(
     images: Images,
-    model: Model,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for each image's layer and mask.")],
+    model: Model = None,
+    target: Unlearned = None,
     formats: Annotated[
         list[str] | None,
-        typer.Option("--format", metavar="gpkg|geojson", show_default="gpkg", help="Repeat it to get both."),
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            show_default="gpkg",
+            help="gpkg, geojson, and for roofs cityjson, gltf, wireframe. Repeat it for more.",
+        ),
     ] = None,
     area: Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground to map.")] = None,
     resolution: Resolution = None,
@@ -85,18 +111,26 @@ def detect(
         int | None,
         typer.Option(metavar="PX", show_default="about 1750", help="Smaller tiles take less memory, more time."),
     ] = None,
+    sun_azimuth: Azimuth = None,
+    sun_elevation: Elevation = None,
+    off_nadir: OffNadir = None,
+    view_azimuth: Azimuth = None,
+    time: Time = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Map images with a model."""
+    """Map images with a model, or find roofs with none."""
     result = overflight.detect(
         images,
         model,
         out,
         area=area,
         resolution=resolution,
+        target=target,
         tile_size=tile_size,
         formats=formats or "gpkg",
+        angles=_angles(sun_azimuth, sun_elevation, off_nadir, view_azimuth),
+        time=time,
         runner=queued_runner(workers),
     )
     typer.echo(reports.of(result, as_json))
@@ -104,15 +138,31 @@ def detect(
 
 def evaluate(
     images: Images,
-    model: Model,
     labels: Labels,
+    model: Model = None,
+    target: Unlearned = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for the scores and pictures.")] = None,
     area: LabelledArea = None,
     resolution: Resolution = None,
+    sun_azimuth: Azimuth = None,
+    sun_elevation: Elevation = None,
+    off_nadir: OffNadir = None,
+    view_azimuth: Azimuth = None,
+    time: Time = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a model against labels, and draw its errors."""
-    runner = queued_runner(workers)
-    result = overflight.evaluate(images, model, labels, out, area=area, resolution=resolution, runner=runner)
+    result = overflight.evaluate(
+        images,
+        model,
+        labels,
+        out,
+        target=target,
+        area=area,
+        resolution=resolution,
+        angles=_angles(sun_azimuth, sun_elevation, off_nadir, view_azimuth),
+        time=time,
+        runner=queued_runner(workers),
+    )
     typer.echo(reports.of(result, as_json))

@@ -101,11 +101,17 @@ def _of_detection(result: Detected) -> str:
     def line(name: str, images: list[Mapped]) -> str:
         objects, area_m2 = sum(each.objects for each in images), sum(each.area_m2 for each in images)
         found = _count(objects, thing) + ("" if thing == "crown" else f", {_area(area_m2)}")
+        if heights := sum(each.heights for each in images):
+            found += f", {heights:,} with a height"
         return f"{name}: {found if any(each.in_area for each in images) else 'outside the area, so not mapped'}"
 
     lines = [line(each.image.name, [each]) for each in result.images] if len(result.images) <= 4 * _LISTED else []
     if len(result.images) > 1:
         lines.append(line(_count(len(result.images), "image"), result.images))
+    if thing == "roof" and any(each.objects for each in result.images) and not any(e.heights for e in result.images):
+        lines.append("No roof has a height. That takes clear shadows, and --time or --sun-elevation or such tags.")
+    if result.is_handcrafted:
+        lines.append("With no model, many roofs are missed and many are false. A few labels and `train` do far better.")
     lines.append(_wrote([file for each in result.images for file in each.files]))
     if result.replaced:
         lines.append(f"That replaced {_count(len(result.replaced), 'file')} of an earlier run.")

@@ -10,7 +10,7 @@ from overflight.control.scoring import PixelScorer, Rows, Scorer
 from overflight.operators.contract import Context
 from overflight.operators.submit import SUBMIT
 from overflight.operators.thresholds import cut_at, threshold
-from overflight.operators.tokens import Colour, Labeling, Mask, Probability, Token
+from overflight.operators.tokens import Colour, Hypothesis, Labeling, Mask, Probability, Token
 
 
 class Expanded(NamedTuple):
@@ -50,7 +50,7 @@ def expand(
             if row + below <= 0 or row >= len(rows):
                 continue
             if step is SUBMIT:
-                assert isinstance(token, Mask | Labeling)
+                assert isinstance(token, Hypothesis)
                 rows[row] = scorer.row(token)
             elif operator is threshold and below == 1 and isinstance(scorer, PixelScorer):
                 assert isinstance(token, Probability)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 from overflight.operators.contract import Operator, Recipe, Step
 from overflight.operators.library import LIBRARY
 from overflight.operators.submit import SUBMIT
-from overflight.operators.tokens import Colour, Grey, Labeling, Mask, Probability
+from overflight.operators.tokens import Colour, Token
 
 Table = NDArray[np.int16]  # a row for each sequence: the numbers of its steps, and -1 past its end
 State = tuple[type, int]  # a type of token, and how many more operators may run before `submit`
-
-_KINDS = (Colour, Grey, Probability, Mask, Labeling)
 
 
 class Branch(NamedTuple):
@@ -46,12 +44,12 @@ class Graph:
         """Only those that can still reach `submit`. A state's successors come before it."""
         table: dict[State, list[Branch]] = {}
         for left in range(self.depth + 1):
-            for kind in _KINDS:
+            for kind in get_args(Token):
                 own, first = [], 0
                 for number, step in enumerate(self.steps):
                     operator = LIBRARY[step.operator]
                     size = 1 if step == SUBMIT else sum(b.size for b in table.get((operator.gives, left - 1), ()))
-                    if kind in operator.takes and size:
+                    if kind in operator.takes and size and (left == self.depth or not operator.only_first):
                         own.append(Branch(number, step, operator, first, size))
                         first += size
                 table[kind, left] = own

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from overflight.imagery.pixels import Patch
 from overflight.operators.contract import Context, Recipe
 from overflight.operators.library import LIBRARY
-from overflight.operators.tokens import Colour, Hypothesis, Labeling, Mask, Token
+from overflight.operators.tokens import Colour, Hypothesis, Labeling, Parallelograms, Token
 
 
 class Tokens:
@@ -25,13 +25,18 @@ class Tokens:
     def hypothesis(self, recipe: Recipe) -> Hypothesis:
         """What a path submits."""
         token = self.after(recipe[:-1])
-        assert isinstance(token, Mask | Labeling)
+        assert isinstance(token, Hypothesis)
         return token
 
     def labeling(self, recipe: Recipe) -> Labeling:
         token = self.after(recipe)
         assert isinstance(token, Labeling)
         return token
+
+    def offered(self, recipe: Recipe) -> Labeling | Parallelograms:
+        """All the candidates that a path can give a judge."""
+        token = self.hypothesis(recipe)
+        return token if isinstance(token, Parallelograms) else self.labeling(recipe)
 
 
 def prefixes(recipes: Iterable[Recipe]) -> list[Recipe]:

@@ -7,6 +7,7 @@ from overflight.control.graph import Graph
 from overflight.errors import InputError
 from overflight.operators.library import ADDED, BUILT_IN, LIBRARY
 from overflight.operators.network import network
+from overflight.operators.rooftops import group_roofs
 from overflight.operators.submit import submit
 from overflight.operators.tokens import Grey
 from overflight.targets import Target
@@ -15,14 +16,15 @@ MAX_DEPTH = 8
 MAX_SEQUENCES = 5_000_000  # one process holds a reward for each of them on each expanded block
 
 
-def suited(names: Iterable[str], is_countable: bool) -> list[str]:
-    """Regions that are not counted gain nothing from being parted."""
-    idle = {submit.name, *(() if is_countable else (name for name in BUILT_IN if name.startswith("part_at_")))}
+def suited(names: Iterable[str], target: Target) -> list[str]:
+    """Regions that are not counted gain nothing from being parted, and only roofs from being grouped."""
+    idle = {submit.name, group_roofs.name} - set(target.operators)
+    idle |= {name for name in BUILT_IN if name.startswith("part_at_") and not target.is_countable}
     return [name for name in names if name not in idle]
 
 
 def _sets(target: Target) -> dict[str, list[str]]:
-    every = suited(LIBRARY, target.is_countable)
+    every = suited(LIBRARY, target)
     # An added operator that gives or takes grey needs a way on, or a way there.
     bridges = ["ramp"] * any(Grey in (*each.takes, each.gives) for each in ADDED.values())
     bridges += ["brightness"] * any(Grey in each.takes for each in ADDED.values())

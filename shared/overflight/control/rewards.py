@@ -42,6 +42,9 @@ class Referee:
 
     def partners(self, candidates: Candidates) -> Indexes:
         """For each candidate of one hypothesis, the true object that it finds, or -1."""
+        return one_to_one(self._pairs(candidates), len(candidates), len(self.truth.shapes))
+
+    def _pairs(self, candidates: Candidates) -> Pairs:
         truth = self.truth
         if truth.form is Form.POINTS:
             # Half the reach of the final score: the full one also rewards fragments beside a tree's middle.
@@ -52,11 +55,15 @@ class Referee:
             candidate, number, common_px = candidates.overlaps(truth.ids, len(truth.shapes))
             iou = common_px / (candidates.areas_px[candidate] + self._areas_px[number] - common_px)
             pairs = above(Pairs(candidate, number - 1, iou), OUTLINE_IOU)
-        return one_to_one(pairs, len(candidates), len(truth.shapes))
+        return pairs
 
-    def verdicts(self, candidates: Candidates) -> NDArray[np.bool_]:
-        """Which candidates of one hypothesis are right."""
-        return candidates.means(self.yes) > 0.5 if self.scores_pixels else self.partners(candidates) >= 0
+    def verdicts(self, candidates: Candidates, overlap: bool = False) -> NDArray[np.bool_]:
+        """Which candidates of one hypothesis are right. Of those that `overlap`, several can be, of one object."""
+        if self.scores_pixels:
+            return candidates.means(self.yes) > 0.5
+        if overlap:
+            return np.isin(np.arange(len(candidates)), self._pairs(candidates).found)
+        return self.partners(candidates) >= 0
 
     def by_objects(self, candidates: Candidates) -> tuple[Tally, NDArray[np.bool_]]:
         """The tally, and for each wanted object whether it was found."""

@@ -10,7 +10,7 @@ from overflight.control.rewards import Referee
 from overflight.objects.candidates import Candidates
 from overflight.operators.contract import Context
 from overflight.operators.submit import labeling_of
-from overflight.operators.tokens import Bits, Hypothesis, Plane, packed
+from overflight.operators.tokens import Bits, Hypothesis, Parallelograms, Plane, packed
 
 Rows = NDArray[np.int32]
 
@@ -55,12 +55,18 @@ class ObjectScorer:
         if hypothesis.digest not in self._known:
             labeling = labeling_of(hypothesis, self._context)
             if labeling is hypothesis:
-                tally, found = self._referee.by_objects(Candidates.of(labeling.ids, labeling.count))
-                bits = np.packbits(np.pad(found, (0, -len(found) % 32))).view(np.int32)
-                self._known[hypothesis.digest] = np.concatenate([np.array(tally, np.int32), bits])
+                row = self._row(Candidates.of(labeling.ids, labeling.count))
+            elif isinstance(hypothesis, Parallelograms):  # those that were not picked can still be found by a judge
+                row = np.append(self.row(labeling)[:3], self._row(hypothesis.offer.candidates)[3:])
             else:
-                self._known[hypothesis.digest] = self.row(labeling)
+                row = self.row(labeling)
+            self._known[hypothesis.digest] = row
         return self._known[hypothesis.digest]
+
+    def _row(self, candidates: Candidates) -> Rows:
+        tally, found = self._referee.by_objects(candidates)
+        bits = np.packbits(np.pad(found, (0, -len(found) % 32))).view(np.int32)
+        return np.concatenate([np.array(tally, np.int32), bits])
 
 
 Scorer = PixelScorer | ObjectScorer

@@ -1,5 +1,6 @@
 """Pictures of hits, misses and false alarms."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
@@ -63,9 +64,10 @@ def _outline(picture: Picture, shapes: Shapes, colour: tuple[int, int, int], wid
     cv2.polylines(picture, lines, True, colour, width_px, cv2.LINE_AA, _SHIFT)
 
 
-def save_with_legend(picture: Picture, path: Path) -> None:
-    legend = np.full((36, max(picture.shape[1], 420), 3), 24, np.uint8)
-    for left, (name, colour) in zip((12, 110, 224), COLOURS.items(), strict=True):
+def save_with_legend(picture: Picture, entries: Mapping[str, tuple[int, int, int]], path: Path) -> None:
+    lefts = np.cumsum([12, *(48 + 11 * len(name) for name in entries)]).tolist()
+    legend = np.full((36, max(picture.shape[1], lefts[-1]), 3), 24, np.uint8)
+    for left, (name, colour) in zip(lefts, entries.items(), strict=False):
         cv2.rectangle(legend, (left, 10), (left + 16, 26), colour, cv2.FILLED)
         cv2.putText(legend, name, (left + 24, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (235, 235, 235), 1, cv2.LINE_AA)
     widened = np.pad(picture, ((0, 0), (0, legend.shape[1] - picture.shape[1]), (0, 0)))

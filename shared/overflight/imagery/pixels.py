@@ -9,6 +9,7 @@ import rasterio.windows
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 
+from overflight.imagery.angles import UNKNOWN, Angles
 from overflight.imagery.datasets import Dataset, copy_tiled, opened
 from overflight.imagery.raster import Grid, Raster, Stretch
 from overflight.imagery.tiles import Tiling, Window
@@ -23,6 +24,7 @@ class Patch(NamedTuple):
     pixels: NDArray[np.uint8]  # rows, columns, bands
     valid: NDArray[np.bool_]  # rows, columns
     quantiles: Quantiles | None = None  # of the whole scene, if they were asked for
+    angles: Angles = UNKNOWN
 
     @property
     def is_blank(self) -> bool:
@@ -81,7 +83,7 @@ def read(grid: Grid, window: Window) -> Patch:
     if raster.stretch:
         pixels = _stretched(pixels, raster.stretch)
         quantiles = None if quantiles is None else _stretched(quantiles, raster.stretch).astype(np.float64)
-    return Patch(pixels, valid, quantiles)
+    return Patch(pixels, valid, quantiles, raster.angles)
 
 
 def read_valid(grid: Grid, window: Window) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from rasterio.enums import ColorInterp
 
 from overflight.errors import ImageError, InputError
 from overflight.files import Data, File, files_in
+from overflight.imagery.angles import UNKNOWN, Angles, angles_at, angles_from_tags
 from overflight.imagery.datasets import RASTER_ENDINGS, Dataset, is_slow_by_window, opened
 from overflight.imagery.ground import Shapes, centres, pixel_sides_m
 from overflight.imagery.tiles import Shape, whole
@@ -35,6 +37,8 @@ class Raster(Data):
     needs_stretch: bool
     needs_copy: bool
     needs_quantiles: bool = False  # set for the operators that correct a whole scene
+    needs_shadows: bool = False  # set where the sun's azimuth is wanted and must be estimated
+    angles: Angles = UNKNOWN
     stretch: Stretch | None = None
     quantiles: tuple[tuple[float, ...], ...] | None = None  # of each band, before the stretch
     copy_path: Path | None = None  # the same pixels, in tiles
@@ -49,7 +53,7 @@ class Raster(Data):
 
     @property
     def needs_preparing(self) -> bool:
-        return self.needs_copy or self.needs_stretch or self.needs_quantiles
+        return self.needs_copy or self.needs_stretch or self.needs_quantiles or self.needs_shadows
 
     @property
     def signature(self) -> str:
@@ -77,8 +81,20 @@ class Raster(Data):
             raise ImageError(f"{self.name} has {len(self.bands)} band(s) besides any alpha, but {reader} has {count}.")
         return self.model_copy(update={"bands": self.bands[:count]})
 
-    def measured(self, needs_quantiles: bool) -> "Raster":
-        return self.model_copy(update={"needs_quantiles": needs_quantiles})
+    def measured(self, needs_quantiles: bool, needs_shadows: bool = False) -> "Raster":
+        needs_shadows &= self.angles.sun_azimuth_deg is None
+        return self.model_copy(update={"needs_quantiles": needs_quantiles, "needs_shadows": needs_shadows})
+
+    def seen_from(self, given: Angles, when: datetime | None) -> "Raster":
+        """Angles that are `given`, from true north, come before the tags, and those before the sun at `when`."""
+        place = self.to_map, self.crs, self.shape
+        angles = given.in_image(*place).completed_by(self.angles)
+        if when and angles.shadow_per_m is None:
+            by_time = angles_at(when, *place)
+            if by_time == UNKNOWN:
+                raise ImageError(f"{self.name} has no place on earth, so --time cannot place its sun. Give the angles.")
+            angles = angles.completed_by(by_time)
+        return self.model_copy(update={"angles": angles})
 
     def stretched_like(self, stretch: Stretch | None) -> "Raster":
         """Images of one sensor share a stretch, or a tile of dark forest would be as bright as a town.
@@ -144,6 +160,7 @@ def describe(path: Path, resolution_m: float | None = None) -> Raster:
             pixel_m=_pixel_m(dataset, crs, resolution_m, path),
             needs_stretch=dataset.dtypes[0] != "uint8",
             needs_copy=is_slow_by_window(dataset),
+            angles=angles_from_tags(dataset.tags(), dataset.transform, crs, dataset.shape),
         )
 
 
@@ -155,7 +172,7 @@ def find_images(paths: Iterable[Path], resolution_m: float | None = None) -> lis
     for given in paths:
         found = files_in(given, RASTER_ENDINGS) if given.is_dir() else [given]
         if given.is_dir():
-            found = [path for path in found if not path.name.endswith((".mask.tif", ".overlay.png"))]
+            found = [path for path in found if not path.name.endswith((".mask.tif", ".overlay.png", ".wireframe.png"))]
         if not found:
             raise ImageError(f"{given} holds no images (files ending in {', '.join(RASTER_ENDINGS)}).")
         for path in found:

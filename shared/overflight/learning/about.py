@@ -65,7 +65,7 @@ class Search(Data):
 
     operators: tuple[str, ...]
     depth: int
-    price: float
+    price: float | None
     sequences: int
     blocks: int
     executions: int
@@ -98,7 +98,7 @@ class Subject(Data):
 
     target: str
     form: Form
-    bands: int
+    bands: int  # 0 for any
     stretch: Stretch | None  # of the training images, if they had more than 8 bits
     resolution_m: float
     sizes: Sizes

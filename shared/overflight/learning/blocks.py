@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import apply, is_on_earth, moved, reproject
 from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Grid, Raster
@@ -128,6 +129,7 @@ def save_lesson(lesson: Lesson, path: Path) -> None:
         "core": np.array(lesson.core),
         "form": np.array(truth.form.value),
         "size_px": np.array(truth.size_px),
+        "angles": np.array(patch.angles.model_dump_json()),
     } | ({} if patch.quantiles is None else {"quantiles": patch.quantiles})
     np.savez(
         path, ids=truth.ids, known=truth.known, pixels=patch.pixels, valid=patch.valid, **facts, **packed(truth.shapes)
@@ -138,5 +140,6 @@ def load_lesson(path: Path) -> Lesson:
     with np.load(path) as stored:
         form, size_px = Form(stored["form"].item()), stored["size_px"].item()
         truth = Truth(form, unpacked(stored), stored["ids"], stored["known"], size_px)
-        patch = Patch(stored["pixels"], stored["valid"], stored.get("quantiles"))
+        angles = Angles.model_validate_json(stored["angles"].item())
+        patch = Patch(stored["pixels"], stored["valid"], stored.get("quantiles"), angles)
         return Lesson(patch, truth, Window(*stored["core"].tolist()))

@@ -10,13 +10,15 @@ from overflight.control.paths import Tokens
 from overflight.control.rewards import Referee
 from overflight.evaluation.comparison import Comparison, compare
 from overflight.imagery.tiles import Tile, whole
+from overflight.learning.about import Policy
 from overflight.learning.lessons import Lesson
 from overflight.learning.model import Model
 from overflight.objects.candidates import Candidates
-from overflight.objects.decision import propose
+from overflight.objects.decision import hypotheses_for, propose
 from overflight.objects.features import Features
 from overflight.objects.finding import find
 from overflight.operators.contract import Recipe
+from overflight.operators.tokens import Parallelograms
 
 
 class Examples(NamedTuple):
@@ -28,10 +30,11 @@ class Examples(NamedTuple):
         return cls(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
 
 
-def examples(recipes: Sequence[Recipe], tokens: Tokens, referee: Referee, whole_px: int) -> Examples:
-    proposal = propose([tokens.labeling(recipe) for recipe in recipes], tokens.context)
+def examples(policy: Policy, recipes: Sequence[Recipe], tokens: Tokens, referee: Referee, whole_px: int) -> Examples:
+    hypotheses = hypotheses_for(policy, recipes, tokens)
+    proposal, overlaps = propose(hypotheses, tokens.context), [isinstance(each, Parallelograms) for each in hypotheses]
     candidates = Candidates.pooled(proposal.hypotheses)
-    is_right = np.concatenate([referee.verdicts(hypothesis) for hypothesis in proposal.hypotheses])
+    is_right = np.concatenate(list(map(referee.verdicts, proposal.hypotheses, overlaps)))
     used = referee.owned(candidates) & (candidates.extents_px <= whole_px)
     return Examples(proposal.features[used], is_right[used])
 

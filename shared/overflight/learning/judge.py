@@ -19,7 +19,7 @@ def fit(features: Features, is_right: NDArray[np.bool_]) -> Arrays:
     from sklearn.linear_model import LogisticRegression  # detection never gets here, and is spared the import
 
     if min(is_right.sum(), (~is_right).sum()) < _FEW:
-        return _trusting_the_map()
+        return trusting_the_map(features.shape[1])
     # Shrinking the features strengthens the penalty, whose parameter has another name from scikit-learn 1.10 on.
     mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.01) * _PENALTY**0.5
     with threadpool_limits(1):  # the same sums in a notebook as on a worker
@@ -33,9 +33,9 @@ def fit(features: Features, is_right: NDArray[np.bool_]) -> Arrays:
     }
 
 
-def _trusting_the_map() -> Arrays:
+def trusting_the_map(width: int) -> Arrays:
     """Scores that follow the mean of the inside map: 0.5 for a half, 0.98 for a whole."""
-    slopes, limit = np.zeros(len(NAMES)), np.ones(len(NAMES))
+    slopes, limit = np.zeros(width), np.ones(width)
     slopes[NAMES.index("inside_mean")] = 8
     return {"slopes": slopes, "offset": np.array([-4.0]), "lowest": -limit, "highest": limit}
 

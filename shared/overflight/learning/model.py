@@ -17,8 +17,8 @@ from pydantic import ValidationError
 from overflight.errors import ModelError, OutputError
 from overflight.files import File
 from overflight.learning.about import About
-from overflight.objects.features import NAMES
-from overflight.operators.contract import Arrays, Recipe
+from overflight.objects.features import names_for
+from overflight.operators.contract import Arrays, Operator, Recipe
 from overflight.operators.library import LIBRARY
 from overflight.outputs import not_ours, refuse_unwritable, whole_or_nothing, writing_in
 from overflight.targets import TARGETS, Target
@@ -41,8 +41,8 @@ class Model:
         return [path.steps for path in self.about.paths]
 
     @property
-    def needs_scene(self) -> bool:
-        return any(LIBRARY[step.operator].needs_scene for recipe in self.recipes for step in recipe)
+    def operators(self) -> list[Operator]:
+        return [LIBRARY[step.operator] for recipe in self.recipes for step in recipe]
 
     def save(self, path: Path) -> None:
         arrays = {f"{owner}/{name}": array for owner, own in self.fitted.items() for name, array in own.items()}
@@ -77,7 +77,7 @@ def load_unchanged(file: File) -> Model:
     operators = {step.operator for kept in about.paths for step in kept.steps}
     if (
         absent := (operators - set(LIBRARY))
-        | (set(about.judge.features) - set(NAMES))
+        | (set(about.judge.features) - set(names_for(has_grouping=True)))
         | ({about.target} - set(TARGETS))
     ):
         raise ModelError(f"{path} needs {', '.join(sorted(absent))}, which this installation of Overflight lacks.")

@@ -28,6 +28,15 @@ class Candidates:
         return cls(starts, pixels, boxes, centroids, np.full(len(boxes), path))
 
     @classmethod
+    def of_quadrilaterals(
+        cls, corners: NDArray[np.float64], members: Indexes, valid: NDArray[np.bool_]
+    ) -> tuple[Self, Indexes]:
+        """The union of each row of `members`, which are convex, and the rows that cover any valid pixel."""
+        starts, pixels, boxes, centroids = _fill(np.ascontiguousarray(corners, np.float64), members, valid)
+        kept = np.flatnonzero(np.diff(starts))
+        return cls(np.append(starts[kept], len(pixels)), pixels, boxes[kept], centroids[kept], 0 * kept), kept
+
+    @classmethod
     def pooled(cls, parts: list[Self]) -> Self:
         return cls(
             np.concatenate([[0], *(part.areas_px for part in parts)]).cumsum(),
@@ -112,3 +121,48 @@ def _overlaps(starts: Indexes, pixels: NDArray[np.int32], ids: NDArray[np.int32]
             found[pair, 2] = common[found[pair, 1]]
             common[found[pair, 1]] = 0
     return found[:total].copy()
+
+
+@numba.njit(cache=True, nogil=True)
+def _fill(
+    corners: NDArray[np.float64], members: Indexes, valid: NDArray[np.bool_]
+) -> tuple[Indexes, NDArray[np.int32], Indexes, NDArray[np.float64]]:
+    """Scan conversion: a candidate has the pixels whose centres lie in any of its members, in order."""
+    rows, cols = valid.shape
+    pixels, starts = np.empty(1 << 16, np.int32), np.zeros(len(members) + 1, np.int64)
+    boxes, sums = np.zeros((len(members), 4), np.int64), np.zeros((len(members), 2))
+    spans, used = np.empty((members.shape[1], 2)), 0
+    for candidate in range(len(members)):
+        own = corners[members[candidate][members[candidate] >= 0]]
+        box = boxes[candidate]
+        box[0], box[1] = cols, rows
+        for row in range(max(int(own[:, :, 1].min()), 0), min(int(own[:, :, 1].max()) + 1, rows)):
+            if used + cols > len(pixels):
+                pixels = np.concatenate((pixels, np.empty(len(pixels) + cols, np.int32)))
+            first, last = float(cols), 0.0
+            for member in range(len(own)):
+                spans[member, 0], spans[member, 1] = cols, 0
+                for side in range(4):
+                    x0, y0, x1, y1 = (
+                        own[member, side - 1, 0],
+                        own[member, side - 1, 1],
+                        own[member, side, 0],
+                        own[member, side, 1],
+                    )
+                    if (y0 <= row + 0.5) != (y1 <= row + 0.5):
+                        x = x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0)
+                        spans[member, 0], spans[member, 1] = min(spans[member, 0], x), max(spans[member, 1], x)
+                first, last = min(first, spans[member, 0]), max(last, spans[member, 1])
+            for col in range(max(int(first), 0), min(int(last) + 1, cols)):
+                inside = False
+                for each in range(len(own)):
+                    inside |= spans[each, 0] <= col + 0.5 < spans[each, 1]
+                if inside and valid[row, col]:
+                    pixels[used] = row * cols + col
+                    used += 1
+                    sums[candidate, 0] += col + 0.5
+                    sums[candidate, 1] += row + 0.5
+                    box[0], box[1], box[2], box[3] = min(box[0], col), min(box[1], row), max(box[2], col + 1), row + 1
+        starts[candidate + 1] = used
+        sums[candidate] /= max(used - starts[candidate], 1)
+    return starts, pixels[:used], boxes, sums

@@ -1,6 +1,7 @@
 """A model at work on one window: operators propose, and the policy chooses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,14 @@ from overflight.control.policies import choose
 from overflight.imagery.tiles import Window
 from overflight.labels.drawing import Ids
 from overflight.learning import judge
+from overflight.learning.about import Policy
 from overflight.learning.model import Model
 from overflight.objects.candidates import Candidates, Indexes
-from overflight.objects.features import NAMES, Features, measure
+from overflight.objects.features import NAMES, Features, measure, names_for
 from overflight.objects.selection import select
-from overflight.operators.contract import Context
+from overflight.operators.contract import Context, Recipe
 from overflight.operators.submit import labeling_of
-from overflight.operators.tokens import Labeling, Mask, Plane, Probability
+from overflight.operators.tokens import Labeling, Mask, Parallelograms, Plane, Probability
 
 _SEAM_PX = 4  # two paths put one object's middle this far apart, and it must not fall between their cells
 
@@ -26,6 +28,7 @@ _SEAM_PX = 4  # two paths put one object's middle this far apart, and it must no
 class Proposal(NamedTuple):
     hypotheses: list[Candidates]  # by path
     features: Features  # of all of them, in that order
+    names: tuple[str, ...]
 
 
 class Decision(NamedTuple):
@@ -38,9 +41,19 @@ class Decision(NamedTuple):
     inside: Plane  # the map that large objects were cut from
 
 
-def propose(labelings: list[Labeling], context: Context) -> Proposal:
-    hypotheses = [Candidates.of(labeling.ids, labeling.count, path) for path, labeling in enumerate(labelings)]
-    return Proposal(hypotheses, measure(labelings, hypotheses, context))
+def propose(hypotheses: Sequence[Labeling | Parallelograms], context: Context) -> Proposal:
+    parts = [
+        Candidates.of(each.ids, each.count, path)
+        if isinstance(each, Labeling)
+        else replace(each.offer.candidates, path=np.full(len(each.offer.candidates), path))
+        for path, each in enumerate(hypotheses)
+    ]
+    has_grouping = any(isinstance(each, Parallelograms) for each in hypotheses)
+    return Proposal(parts, measure(hypotheses, parts, context), names_for(has_grouping))
+
+
+def hypotheses_for(policy: Policy, recipes: Sequence[Recipe], tokens: Tokens) -> list[Labeling | Parallelograms]:
+    return [tokens.offered(recipe) if policy is Policy.PER_OBJECT else tokens.labeling(recipe) for recipe in recipes]
 
 
 def decide(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Decision:
@@ -50,18 +63,20 @@ def decide(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Decision:
     and their score is the mean of its map.
     """
     about = model.about
-    if about.policy.chooses_by_cell:
-        labelings = [_patchwork(model, tokens, cells)]
-    else:
-        labelings = [tokens.labeling(recipe) for recipe in model.recipes]
-    hypotheses, features = propose(labelings, tokens.context)
-    candidates = Candidates.pooled(hypotheses)
+    hypotheses: Sequence[Labeling | Parallelograms] = (
+        [_patchwork(model, tokens, cells)]
+        if about.policy.chooses_by_cell
+        else hypotheses_for(about.policy, model.recipes, tokens)
+    )
+    parts, features, names = propose(hypotheses, tokens.context)
+    candidates = Candidates.pooled(parts)
     is_large = candidates.extents_px > about.whole_px
-    judged = judge.score(model.fitted["judge"], features[:, list(map(NAMES.index, about.judge.features))])
-    priority = np.where(is_large, np.where(candidates.path == 0, np.inf, -np.inf), judged)
+    judged = judge.score(model.fitted["judge"], features[:, list(map(names.index, about.judge.features))])
+    is_trusted = (candidates.path == 0) & isinstance(hypotheses[0], Labeling)
+    priority = np.where(is_large, np.where(is_trusted, np.inf, -np.inf), judged)
     chosen, ids = select(candidates, priority, about.judge.threshold, tokens.context.valid.shape)
     scores = np.where(is_large, features[:, NAMES.index("inside_mean")], judged)
-    return Decision(ids, candidates.boxes[chosen], scores[chosen], is_large[chosen], labelings[0].evidence.inside)
+    return Decision(ids, candidates.boxes[chosen], scores[chosen], is_large[chosen], hypotheses[0].evidence.inside)
 
 
 def _patchwork(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Labeling:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyogrio.raw
@@ -17,7 +18,8 @@ from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling
 from overflight.labels.area import tiles_in
 from overflight.labels.vectors import Layer, crs_optional
-from overflight.objects.layer import Objects
+from overflight.objects import solids
+from overflight.objects.layer import HEIGHTS, Objects
 
 UNKNOWN = 255  # in the mask; 0 is no, and 1 is yes
 
@@ -28,8 +30,10 @@ class GeoPackage:
     name: str  # of its one layer
     grid: Grid
     with_diameter: bool
+    with_heights: bool
     count: int = 0
     area_m2: float = 0
+    heights: int = 0
 
     @property
     def layer(self) -> Layer:
@@ -43,6 +47,8 @@ class GeoPackage:
         columns = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
         if self.with_diameter:
             columns["diameter_m"] = (2 * np.sqrt(areas_m2 / np.pi)).round(3)
+        if self.with_heights:  # NaN is written as NULL
+            columns |= dict(zip(HEIGHTS, objects.heights_or_nan_m.T.round(2).copy(), strict=True))
         # Rounding to map coordinates can make rings that touched cross.
         outlines = shapely.orient_polygons(mended(moved(objects.outlines, self.grid.to_map)))
         with crs_optional():
@@ -60,10 +66,11 @@ class GeoPackage:
                 dataset_options={"VERSION": "1.2"},  # later versions make the GDAL in long-term QGIS releases warn
             )
         self.count += len(objects)
+        self.heights += int(np.isfinite(objects.heights_or_nan_m[:, 0]).sum())
         self.area_m2 += float(areas_m2.sum())
 
 
-def write_geojson(source: Layer, path: Path) -> None:
+def write_geojson(source: Layer, grid: Grid, path: Path) -> None:
     """In longitude and latitude, as RFC 7946 asks, where the image has a place on Earth."""
     options = {"RFC7946": "YES", "COORDINATE_PRECISION": "12"} if source.crs and is_on_earth(source.crs) else {}
     with crs_optional(), pyogrio.raw.open_arrow(source.path) as (about, stream):
@@ -79,9 +86,19 @@ def write_geojson(source: Layer, path: Path) -> None:
         )
 
 
-# By file ending. The GeoPackage needs no converting.
-CONVERTERS: dict[str, Callable[[Layer, Path], None]] = {"geojson": write_geojson}
-FORMATS = ("gpkg", *CONVERTERS)
+class Format(NamedTuple):
+    ending: str
+    convert: Callable[[Layer, Grid, Path], None] | None  # the GeoPackage needs no converting
+    only_roofs: bool = False
+
+
+FORMATS = {
+    "gpkg": Format("gpkg", None),
+    "geojson": Format("geojson", write_geojson),
+    "cityjson": Format("city.json", solids.write_cityjson, only_roofs=True),
+    "gltf": Format("glb", solids.write_gltf, only_roofs=True),
+    "wireframe": Format("wireframe.png", solids.write_wireframe, only_roofs=True),
+}
 
 
 def write_mask(source: Layer, raster: Raster, area: Layer | None, overhang_m: float, path: Path) -> None:

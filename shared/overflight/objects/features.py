@@ -1,5 +1,7 @@
 """What the judge sees of a candidate: its shape, the maps in and around it, and whether other paths agree."""
 
+from collections.abc import Sequence
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +9,8 @@ from numpy.typing import NDArray
 from overflight.labels.drawing import Ids
 from overflight.objects.candidates import Candidates, Indexes
 from overflight.operators.contract import Context
-from overflight.operators.tokens import Labeling
+from overflight.operators.tokens import Labeling, Parallelograms
+from overflight.roofs.features import ROOF_FEATURES
 
 Features = NDArray[np.float64]  # candidates, features
 
@@ -22,26 +25,50 @@ NAMES = (
 _AROUND_PX = 3
 
 
-def measure(hypotheses: list[Labeling], parts: list[Candidates], context: Context) -> Features:
-    """One row for each candidate of each hypothesis, with the columns of `NAMES`."""
-    areas_px = [_areas_by_number(hypothesis, part) for hypothesis, part in zip(hypotheses, parts, strict=True)]
+def names_for(has_grouping: bool) -> tuple[str, ...]:
+    """With the grouping come its features of every candidate, and for its own candidates a second slope for each."""
+    shared = (*NAMES, *(f"roof_{name}" for name in ROOF_FEATURES))
+    return (*shared, *(f"grouped_{name}" for name in ("at_all", "parts", *shared))) if has_grouping else NAMES
+
+
+def measure(hypotheses: Sequence[Labeling | Parallelograms], parts: list[Candidates], context: Context) -> Features:
+    """One row for each candidate of each hypothesis, with the columns of `names_for`.
+
+    Parallelograms have no maps of their own, and are measured on those of the first hypothesis.
+    """
+    labelings = [
+        (each, _areas_by_number(each, part))
+        for each, part in zip(hypotheses, parts, strict=True)
+        if isinstance(each, Labeling)
+    ]
+    offer = next((each.offer for each in hypotheses if isinstance(each, Parallelograms)), None)
     rows = []
     for hypothesis, part in zip(hypotheses, parts, strict=True):
-        shape, of_maps = _sums(part.starts, part.pixels, hypothesis.ids, context.valid, hypothesis.evidence.stacked)
-        agreement = np.ones((len(part), len(hypotheses)))
-        for column, other in enumerate(hypotheses):
+        if isinstance(hypothesis, Labeling):
+            ids, evidence = hypothesis.ids, hypothesis.evidence
+        else:
+            ids, evidence = np.zeros(context.valid.shape, np.int32), hypotheses[0].evidence
+        overlap = isinstance(hypothesis, Parallelograms)
+        shape, of_maps = _sums(part.starts, part.pixels, ids, context.valid, evidence.stacked, overlap)
+        agreement = np.ones((len(part), max(len(labelings), 1)))
+        for column, (other, areas_px) in enumerate(labelings):
             if other is not hypothesis:
-                agreement[:, column] = _best_iou(part, other, areas_px[column])
-        rows.append(
-            np.column_stack(
-                [
-                    *_shape(shape, part.areas_px, context.resolution_m),
-                    of_maps.reshape(len(part), len(_MAPS) * len(_OF_EACH_MAP)) / 255,
-                    agreement.mean(axis=1),
-                    agreement.min(axis=1),
-                ]
-            )
+                agreement[:, column] = _best_iou(part, other, areas_px)
+        own = np.column_stack(
+            [
+                *_shape(shape, part.areas_px, context.resolution_m),
+                of_maps.reshape(len(part), len(_MAPS) * len(_OF_EACH_MAP)) / 255,
+                agreement.mean(axis=1),
+                agreement.min(axis=1),
+            ]
         )
+        if isinstance(hypothesis, Parallelograms):
+            own, joined = np.hstack([own, hypothesis.offer.features]), (hypothesis.offer.members >= 0).sum(axis=1)
+            own = np.column_stack([own, np.ones(len(own)), joined - 1, own])
+        elif offer:
+            own = np.hstack([own, offer.features_of(part)])
+            own = np.pad(own, ((0, 0), (0, own.shape[1] + 2)))
+        rows.append(own)
     return np.concatenate(rows)
 
 
@@ -75,9 +102,17 @@ def _shape(sums: Features, areas_px: Indexes, resolution_m: float) -> list[Featu
 
 @numba.njit(cache=True, nogil=True)
 def _sums(
-    starts: Indexes, pixels: NDArray[np.int32], ids: Ids, valid: NDArray[np.bool_], maps: NDArray[np.uint8]
+    starts: Indexes,
+    pixels: NDArray[np.int32],
+    ids: Ids,
+    valid: NDArray[np.bool_],
+    maps: NDArray[np.uint8],
+    overlap: bool,
 ) -> tuple[Features, Features]:
-    """Moments and counts of edges, and `_OF_EACH_MAP`, from one visit to each candidate's pixels."""
+    """Moments and counts of edges, and `_OF_EACH_MAP`, from one visit to each candidate's pixels.
+
+    Candidates that `overlap` take turns on `ids`, which starts blank.
+    """
     rows, cols = ids.shape
     shapes, measures = np.zeros((len(starts) - 1, 8)), np.zeros((len(starts) - 1, 3, 8))
     for candidate in range(len(starts) - 1):
@@ -85,6 +120,8 @@ def _sums(
         shape, measure = shapes[candidate], measures[candidate]
         measure[:, 3] = 255
         row0, col0 = divmod(own[0], cols)  # moments about the object's own pixel are the same in every window
+        if overlap:
+            ids.ravel()[own] = 1
         number = ids[row0, col0]
         row = row0
         for pixel in own:
@@ -120,6 +157,8 @@ def _sums(
                 measure[k, 2] = max(measure[k, 2], value)
                 if within:
                     measure[k, 3], measure[k, 4] = min(measure[k, 3], value), max(measure[k, 4], value)
+        if overlap:
+            ids.ravel()[own] = 0
         for k in range(3):
             measure[k, 0] /= len(own)
             measure[k, 1] = np.sqrt(max(measure[k, 1] / len(own) - measure[k, 0] ** 2, 0))

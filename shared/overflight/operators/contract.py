@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from overflight.errors import OperatorError
+from overflight.imagery.angles import UNKNOWN, Angles
 from overflight.imagery.pixels import Patch, Quantiles
 from overflight.learning.lessons import Lesson
-from overflight.operators.tokens import Bits, Colour, Labeling, Mask, Token, packed
+from overflight.operators.tokens import Bits, Colour, Labeling, Mask, Parallelograms, Token, packed
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -28,10 +29,11 @@ class Context:
     valid: NDArray[np.bool_]
     fitted: Mapping[str, Arrays]  # what was learned from labels, by operator name
     quantiles: Quantiles | None = None  # of the whole scene, for operators that say `needs_scene`
+    angles: Angles = UNKNOWN
 
     @classmethod
     def of(cls, patch: Patch, resolution_m: float, fitted: Mapping[str, Arrays]) -> Self:
-        return cls(resolution_m, patch.valid, fitted, patch.quantiles)
+        return cls(resolution_m, patch.valid, fitted, patch.quantiles, patch.angles)
 
     @cached_property
     def valid_bits(self) -> Bits:
@@ -51,6 +53,7 @@ class Course:
     steps: int
     checkpoints: Path  # kept if the work is interrupted
     report: Callable[[float], None]  # the share done
+    resolution_m: float
 
 
 Fit = Callable[[Course], Arrays]
@@ -84,6 +87,8 @@ class Operator:
     fit: Fit | None  # learns `context.fitted[name]` from labels
     bands: int  # the fewest that it can work with: 3 for red, green and blue, 4 with near-infrared
     needs_scene: bool
+    needs_shadows: bool  # whether the sun's azimuth is estimated where it is not known
+    only_first: bool  # too dear to run on every corrected image as well
     reads_evidence: bool  # if none does, masks with equal pixels are one state, whatever they were cut from
 
     @property
@@ -109,6 +114,8 @@ class Operator:
         made = self.apply(token, context, **dict(step.settings))
         if type(made) is not self.gives:
             raise OperatorError(f"{step} gave a {type(made).__name__}, but is annotated with {self.gives.__name__}.")
+        if isinstance(made, Parallelograms):
+            return made
         shape, dtype = context.valid.shape, np.dtype(np.int32 if isinstance(made, Labeling) else np.uint8)
         if isinstance(made, Mask):
             shape, dtype = context.valid_bits.shape, context.valid_bits.dtype
@@ -127,6 +134,8 @@ def operator(
     fit: Fit | None = None,
     bands: int = 1,
     needs_scene: bool = False,
+    needs_shadows: bool = False,
+    only_first: bool = False,
     reads_evidence: bool = True,
     **grid: tuple[float, ...],
 ) -> Callable[[Callable[..., Token]], Operator]:
@@ -141,6 +150,7 @@ def operator(
         if set(grid) != {setting.name for setting in settings} or not all(grid.values()):
             raise OperatorError(f"Give {name} a tuple of values for each argument after its context, and no others.")
         looks_back = reads_evidence and not {Mask, Labeling}.isdisjoint(takes)
-        return Operator(name, function, takes, gives, cost, grid, halo_px, fit, bands, needs_scene, looks_back)
+        needs = bands, needs_scene, needs_shadows, only_first, looks_back
+        return Operator(name, function, takes, gives, cost, grid, halo_px, fit, *needs)
 
     return wrap

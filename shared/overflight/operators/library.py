@@ -13,6 +13,7 @@ from overflight.operators import (
     morphology,
     network,
     parting,
+    rooftops,
     submit,
     templates,
     textures,
@@ -33,6 +34,7 @@ _MODULES = (
     morphology,
     parting,
     filters,
+    rooftops,
     submit,
 )
 

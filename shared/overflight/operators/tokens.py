@@ -13,6 +13,10 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from overflight.imagery.tiles import whole
+from overflight.labels.drawing import burn
+from overflight.roofs.offer import Offer
+
 Plane = NDArray[np.uint8]  # rows, columns
 Bits = NDArray[np.uint64]  # rows, words: column c is bit c % 64 of word c // 64, and the bits past the last are 0
 
@@ -139,5 +143,30 @@ class Labeling(_Content):
         return (self.ids,)
 
 
-Hypothesis = Mask | Labeling  # what can be submitted
-Token = Colour | Grey | Probability | Mask | Labeling
+@dataclass(frozen=True, eq=False)
+class Parallelograms(_Content):
+    """Roof candidates that overlap. A judge may choose among them all; as one hypothesis they are `picked` by rule."""
+
+    offer: Offer
+
+    @cached_property
+    def picked(self) -> Labeling:
+        (outlines, scores), valid = self.offer.picked(), self.offer.window_valid
+        ids = burn(outlines, whole(valid.shape)) * valid
+        return Labeling(ids, len(outlines), Probability(np.rint(255 * np.append(0, scores)).astype(np.uint8)[ids]))
+
+    @property
+    def evidence(self) -> Probability:
+        return self.picked.evidence
+
+    @property
+    def bits(self) -> Bits:
+        return self.picked.bits
+
+    @property
+    def content(self) -> tuple[NDArray[Any], ...]:
+        return self.offer.corners, self.offer.grouping.scores
+
+
+Hypothesis = Mask | Labeling | Parallelograms  # what can be submitted
+Token = Colour | Grey | Probability | Hypothesis

@@ -17,9 +17,10 @@ from overflight.learning.about import About, Judge, Policy
 from overflight.learning.examples import Examples, examples
 from overflight.learning.model import Model
 from overflight.objects.decision import decide
-from overflight.objects.features import NAMES
+from overflight.objects.features import names_for
 from overflight.operators.contract import Arrays, Recipe
-from overflight.operators.tokens import Hypothesis, Labeling
+from overflight.operators.library import LIBRARY
+from overflight.operators.tokens import Hypothesis, Labeling, Parallelograms
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.search import choices_of
 from overflight.plans.trial import Contestant, Source, arrays_in, fitted_for, save_arrays, set_up, trial_of
@@ -50,7 +51,7 @@ def _observe(source: Source, unit: Unit) -> Json:
         if block in (*fold.learn, *fold.judge_also):
             choices = choices_of(unit.earlier, number)
             for policy in _JUDGED:
-                columns = examples_of(tuple(choices.recipes(policy)))._asdict()
+                columns = examples_of(policy, tuple(choices.recipes(policy)))._asdict()
                 arrays |= {f"{number}/{policy}/{name}": column for name, column in columns.items()}
             for policy in {each.policy for each in fold.contestants if each.approximator and block in fold.learn}:
                 arrays[f"{number}/{policy}"] = policies.observed(policy, observer, choices.recipes(policy))
@@ -85,16 +86,18 @@ def models_of(results: Results, fold: int, block: int = 0) -> Iterator[tuple[Con
     for contestant in trial.folds[fold].contestants:
         policy, approximator = contestant
         is_pooled = policy is Policy.PER_OBJECT
+        gives = {LIBRARY[path.steps[-2].operator].gives for path in choices.paths(policy)}
+        names = names_for(is_pooled and Parallelograms in gives)
         about = About(
             **dict(trial.subject),
             policy=policy,
             approximator=approximator,
             paths=choices.paths(policy),
             # A whole hypothesis is submitted as it is, and the judge only scores its objects.
-            judge=Judge(kind="logistic", features=NAMES, threshold=judge.threshold_for(choices.f1) if is_pooled else 0),
+            judge=Judge(kind="logistic", features=names, threshold=judge.threshold_for(choices.f1) if is_pooled else 0),
         )
-        names = {step.operator for path in about.paths for step in path.steps}
-        own = {name: each for name, each in fitted.items() if name in names}
+        used = {step.operator for path in about.paths for step in path.steps}
+        own = {name: each for name, each in fitted.items() if name in used}
         own["judge"] = _under(f"judge/{policy if is_pooled else Policy.STATIC}", arrays)
         yield contestant, Model(about, own | ({"policy": _under(contestant, arrays)} if approximator else {}))
 

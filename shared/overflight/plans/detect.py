@@ -1,6 +1,7 @@
 """Detection: candidates are generated and judged tile by tile, then stitched and written for each image."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -8,20 +9,23 @@ import numpy as np
 import shapely
 
 from overflight.files import Data, File
+from overflight.imagery.ground import Shapes
 from overflight.imagery.pixels import read
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window, whole
 from overflight.labels.area import index_area, inside, tiles_in
 from overflight.labels.survey import Form
 from overflight.labels.vectors import Layer
+from overflight.learning.handcrafted import handcrafted
 from overflight.learning.model import Model, load_unchanged
-from overflight.objects.export import CONVERTERS, GeoPackage, write_mask
+from overflight.objects.export import FORMATS, GeoPackage, write_mask
 from overflight.objects.finding import find, halo_px
 from overflight.objects.layer import Objects
 from overflight.objects.outlines import fit_for_a_map, without_crumbs
 from overflight.objects.overlaps import CRUMB_AREA_PX2, part
 from overflight.outputs import publish
 from overflight.plans import inputs
+from overflight.plans.heights import with_heights
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.tile_list import TileList
 
@@ -30,23 +34,29 @@ _BATCH = 20_000  # objects held for one write
 
 
 class Options(Data):
-    model: File
+    model: File | str  # or the name of a target, for its handcrafted model
     area: File | None
     tile_px: int | None
     formats: tuple[str, ...]  # none, for objects that are only scored
     out: Path | None
+
+    @property
+    def loaded(self) -> Model:
+        return handcrafted(self.model) if isinstance(self.model, str) else load_unchanged(self.model)
 
 
 class Mapped(Data):
     image: Path
     objects: int
     area_m2: float
+    heights: int  # how many of the objects have one
     in_area: bool  # False if the area leaves the whole image out
     files: list[Path]
 
 
 class Detected(Data):
     target: str
+    is_handcrafted: bool  # there was no model
     images: list[Mapped]
     replaced: list[Path]  # outputs of an earlier run
 
@@ -57,17 +67,18 @@ def options_of(spec: Json) -> Options:
 
 def output_names(raster: Raster, formats: Iterable[str]) -> dict[str, str]:
     """What a user gets for an image, each with its name in the stitching unit's folder."""
-    return {f"{raster.stem}.{ending}": f"objects.{ending}" for ending in (*formats, "mask.tif")}
+    endings = (*(FORMATS[name].ending for name in formats), "mask.tif")
+    return {f"{raster.stem}.{ending}": f"objects.{ending}" for ending in endings}
 
 
 def _tiling(raster: Raster, options: Options) -> tuple[Model, Grid, Tiling]:
-    model = load_unchanged(options.model)
+    model = options.loaded
     grid, halo = raster.grid(model.about.resolution_m), halo_px(model)
     return model, grid, Tiling(grid.shape, options.tile_px or _WINDOW_PX - 2 * halo, halo)
 
 
 def image_for_model(unit: Unit, number: int) -> Raster:
-    return inputs.image(unit, number).stretched_like(load_unchanged(options_of(unit.spec).model).about.stretch)
+    return inputs.image(unit, number).stretched_like(options_of(unit.spec).loaded.about.stretch)
 
 
 def lay_tiles(unit: Unit, numbers: Iterable[int], area: Layer | None) -> Json:
@@ -79,7 +90,7 @@ def lay_tiles(unit: Unit, numbers: Iterable[int], area: Layer | None) -> Json:
         chosen[number] = tiles_in(area, grid, tiling, 0 if model.target.is_countable else model.about.whole_px // 2 + 1)
     TileList(unit.out / "tiles.npy").save(chosen)
     np.save(unit.out / "images.npy", list(chosen))
-    return {"area": area and area.model_dump(mode="json"), "target": load_unchanged(options.model).about.target}
+    return {"area": area and area.model_dump(mode="json"), "target": options.loaded.about.target}
 
 
 def surveyed_images(results: Results) -> np.ndarray:
@@ -112,31 +123,68 @@ def _generate(unit: Unit) -> Json:
     return {}
 
 
+def _count_measured(spec: Json, results: Results) -> int:
+    """Objects that are only scored need no heights."""
+    options, rasters = options_of(spec), inputs.given_images(spec)
+    could_tell = any(raster.angles.tell_heights or raster.angles.sun_elevation_deg for raster in rasters)
+    return len(_tiles(results)) if options.formats and options.loaded.target.has_heights and could_tell else 0
+
+
+def _measure(unit: Unit) -> Json:
+    tiles = _tiles(unit.earlier)
+    number, _ = tiles[unit.index]
+    model, grid, tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
+
+    def finished(index: int) -> Objects:
+        return Objects.load(unit.earlier.folder("generate", index) / "finished.npz")
+
+    def neighbours_in(window: Window) -> Shapes:
+        corners = np.reshape(window.grown(model.about.whole_px).bounds, (2, 2))
+        others = [index for index in tiles.units(number, tiling.between(corners)) if index != unit.index]
+        outlines = Objects.pooled(list(map(finished, others))).outlines
+        return np.asarray(outlines[shapely.STRtree(outlines).query(shapely.box(*window.bounds))])
+
+    with_heights(finished(unit.index), grid, neighbours_in).save(unit.out / "finished.npz")
+    return {}
+
+
 def _stitch(unit: Unit) -> Json:
     from overflight.objects.stitching import joined  # spares the other units SciPy's import
 
     options, number = options_of(unit.spec), int(surveyed_images(unit.earlier)[unit.index])
-    model, grid, tiling = _tiling(inputs.image(unit, number), options)
+    model, grid, tiling = _tiling(image_for_model(unit, number), options)
     units = _tiles(unit.earlier).of_image(number)
     with_diameter = model.target.is_round and model.about.form is not Form.POINTS
-    package = GeoPackage(unit.out / "objects.gpkg", model.about.target, grid, with_diameter)
+    package = GeoPackage(unit.out / "objects.gpkg", model.about.target, grid, with_diameter, model.target.has_heights)
 
-    def load(name: str, generated: Iterable[int]) -> Iterator[Objects]:
-        return (Objects.load(unit.earlier.folder("generate", each) / name) for each in generated)
+    def load(name: str, generated: Iterable[int], stage: str = "generate") -> Iterator[Objects]:
+        return (Objects.load(unit.earlier.folder(stage, each) / name) for each in generated)
 
-    for batch in _batches(load("finished.npz", units)):
+    is_measured = unit.earlier.count("heights") > 0
+    for batch in _batches(load("finished.npz", units, "heights" if is_measured else "generate")):
         package.add(batch)
     rows = groupby(units, lambda each: tiling[units[each]].core.bottom)
     for large in joined((bottom, Objects.pooled(list(load("pieces.npz", row)))) for bottom, row in rows):
         redrawn = fit_for_a_map(large, model, whole(grid.shape))
-        package.add(_clear_of(package, redrawn) if model.target.is_countable else redrawn)  # regions never touch
+        if model.target.is_countable:  # regions never touch
+            redrawn = _clear_of(package, redrawn)
+        if is_measured:
+            written = partial(package.layer.read, grid)
+            redrawn = Objects.pooled([with_heights(redrawn[[n]], grid, written) for n in range(len(redrawn))])
+        package.add(redrawn)
     unit.report(0.5)
-    for ending in CONVERTERS.keys() & options.formats:
-        CONVERTERS[ending](package.layer, unit.out / f"objects.{ending}")
+    for ending, convert, _ in (FORMATS[name] for name in options.formats):
+        if convert:
+            convert(package.layer, grid, unit.out / f"objects.{ending}")
     if options.formats:
         overhang_m = model.about.whole_px * model.about.resolution_m
         write_mask(package.layer, grid.raster, _area(unit.earlier), overhang_m, unit.out / "objects.mask.tif")
-    return {"objects": package.count, "area_m2": round(package.area_m2, 2), "in_area": bool(units)}
+    return {
+        "objects": package.count,
+        "area_m2": round(package.area_m2, 2),
+        "in_area": bool(units),
+        "heights": package.heights,
+    }
 
 
 def _batches(parts: Iterable[Objects]) -> Iterator[Objects]:
@@ -171,7 +219,8 @@ def deliver(spec: Json, results: Results) -> Detected:
         Mapped(image=raster.file.path, files=[options.out / name for name in own], **results.value("stitch", number))
         for number, (raster, own) in enumerate(zip(rasters, names, strict=True))
     ]
-    return Detected(target=results.value(inputs.SURVEY)["target"], images=images, replaced=replaced)
+    target, is_handcrafted = results.value(inputs.SURVEY)["target"], isinstance(options.model, str)
+    return Detected(target=target, is_handcrafted=is_handcrafted, images=images, replaced=replaced)
 
 
 def _name_tile(spec: Json, results: Results, index: int) -> str:
@@ -191,6 +240,7 @@ def count_images(spec: Json, results: Results) -> int:
 STAGES = (
     inputs.PREPARE,
     Stage("generate", "Finding objects", Work.GENERATE, _generate, lambda spec, done: len(_tiles(done)), _name_tile),
+    Stage("heights", "Measuring heights", Work.GENERATE, _measure, _count_measured, _name_tile),
     Stage("stitch", "Stitching", Work.STITCH, _stitch, count_images, name_image, deadline_s=24 * 3600),
 )
 PLAN = (Stage(inputs.SURVEY, "Laying out tiles", Work.PREPARE, _survey), *STAGES)

@@ -18,7 +18,6 @@ from overflight.labels.sizes import Sizes
 from overflight.labels.survey import Form
 from overflight.labels.truth import read_truth
 from overflight.labels.vectors import Layer
-from overflight.learning.model import load_unchanged
 from overflight.outputs import publish
 from overflight.plans import detect, inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
@@ -62,7 +61,7 @@ def _tiling(raster: Raster, sizes: Sizes) -> Tiling:
 
 def _survey(unit: Unit) -> Json:
     options = detect.options_of(unit.spec)
-    found = inputs.survey_labels(unit, options.area, load_unchanged(options.model).target)
+    found = inputs.survey_labels(unit, options.area, options.loaded.target)
     rasters = {number: inputs.given_image(unit.spec, number) for number in found.images}
     tiles = {n: tiles_in(found.area, raster.grid(), _tiling(raster, found.sizes)) for n, raster in rasters.items()}
     TileList(unit.out / "scored.npy").save(tiles)
@@ -82,7 +81,7 @@ def _score(unit: Unit) -> Json:
         _facts(unit.earlier),
         _tiles(unit.earlier)[unit.index],
     )
-    raster, target = detect.image_for_model(unit, number), load_unchanged(options.model).target
+    raster, target = detect.image_for_model(unit, number), options.loaded.target
     grid, tile = raster.grid(), _tiling(raster, facts.sizes)[index]
     stitched = unit.earlier.folder("stitch", int(np.searchsorted(detect.surveyed_images(unit.earlier), number)))
     found = Layer(path=stitched / "objects.gpkg", name=target.name, crs=raster.crs).read(grid, tile.window)
@@ -108,7 +107,7 @@ def _sum_up(unit: Unit) -> Json:
         for each, index in units.items():
             if all((shown := _in_picture(raster, tiling[index])).shape):
                 picture[shown.slices] = np.load(unit.earlier.folder("score", each) / "picture.npy")
-        overlay.save_with_legend(picture, unit.out / "overlay.png")
+        overlay.save_with_legend(picture, overlay.COLOURS, unit.out / "overlay.png")
     return totals([unit.earlier.value("score", each) for each in units])
 
 
@@ -116,7 +115,7 @@ def _report(unit: Unit) -> Json:
     options, rasters = detect.options_of(unit.spec), inputs.given_images(unit.spec)
     scored = [rasters[number] for number in detect.surveyed_images(unit.earlier)]
     values = {raster.name: unit.earlier.value("sum_up", index) for index, raster in enumerate(scored)}
-    model, form = load_unchanged(options.model), _facts(unit.earlier).form
+    model, form = options.loaded, _facts(unit.earlier).form
     training = model.about.training
     report = Evaluated(
         **dict(Scores.of(**totals(list(values.values())))),

@@ -34,7 +34,7 @@ class Options(Data):
     graph: Graph
     policy: Policy
     approximator: Approximator
-    price: float
+    price: float | None
     code: str  # so that a job is not resumed after an added operator was edited
 
 

@@ -13,6 +13,7 @@ from overflight.imagery.raster import Raster
 from overflight.labels.sources import Sources, find_labels
 from overflight.labels.survey import Labelled, Survey, survey
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
+from overflight.roofs.sunlight import with_estimated_sun
 from overflight.targets import Target
 
 
@@ -48,8 +49,13 @@ def image(unit: Unit, number: int) -> Raster:
     return given_image(unit.spec, number)
 
 
+def made_ready(raster: Raster, folder: Path) -> Raster:
+    raster = prepared(raster, folder)
+    return with_estimated_sun(raster) if raster.needs_shadows else raster
+
+
 def _prepare(unit: Unit) -> Json:
-    return prepared(given_image(unit.spec, unit.spec["unprepared"][unit.index]), unit.out).model_dump(mode="json")
+    return made_ready(given_image(unit.spec, unit.spec["unprepared"][unit.index]), unit.out).model_dump(mode="json")
 
 
 def _name_unprepared(spec: Json, earlier: Results, index: int) -> str:

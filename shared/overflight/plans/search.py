@@ -47,7 +47,8 @@ def choices_of(results: Results, fold: int) -> Choices:
 
 def _contents(lesson: Lesson) -> Iterator[NDArray[Any]]:
     patch, truth = lesson.patch, lesson.truth
-    yield from (array for array in (*patch, truth.ids, truth.known) if array is not None)
+    yield from (patch.pixels, patch.valid, truth.ids, truth.known, np.array(patch.angles.model_dump_json()))
+    yield np.empty(0) if patch.quantiles is None else patch.quantiles
     yield from (shapely.get_coordinates(truth.shapes), np.array([*lesson.core, truth.size_px]))
 
 
@@ -57,9 +58,12 @@ def _fit(source: Source, unit: Unit) -> Json:
     operator, lessons = LIBRARY[trial.learners[number]], [source.lesson(unit, n) for n in trial.courses[course]]
     facts = not trial.subject.is_scored_by_pixels, trial.seed, trial.steps
     assert operator.fit is not None
-    fit = partial(operator.fit, Course(lessons, *facts, unit.checkpoints, unit.report))
+    fit = partial(operator.fit, Course(lessons, *facts, unit.checkpoints, unit.report, trial.subject.resolution_m))
     inputs = (array for lesson in lessons for array in _contents(lesson))
-    save_arrays(unit, Cache(unit.cache).arrays((operator.name, trial.subject.form, facts), inputs, fit))
+    save_arrays(
+        unit,
+        Cache(unit.cache).arrays((operator.name, trial.subject.form, trial.subject.resolution_m, facts), inputs, fit),
+    )
     return {}
 
 
@@ -99,21 +103,24 @@ def _aggregate(unit: Unit) -> Json:
     tallies = np.stack([each[:, :3] for each in rows])
     totals = tallies.sum(axis=0)
     rewards = values.rewards(totals, by_pixels)
-    q = values.QValues(graph, allowed, rewards, trial.price)
+    q = values.QValues(graph, allowed, rewards, trial.price or 0)
     best = int(np.searchsorted(allowed, q.best()))
 
-    charges = values.charges(graph, trial.price)[graph.table[allowed]].sum(axis=1)
+    further_price = choice.FURTHER_PRICE if trial.price is None else trial.price
+    charges = values.charges(graph, further_price)[graph.table[allowed]].sum(axis=1)
     pool = np.array([best])
     if not by_pixels:
-        leading = np.argsort(charges - rewards, kind="stable")[:_POOLED]
+        leading = np.argsort(-rewards, kind="stable")[:_POOLED]
+        # The grouping earns little as one hypothesis, and may still find what the others miss.
+        leading = np.union1d(leading, np.flatnonzero((graph.table[allowed] >= 0).sum(axis=1) == 2))
         recipes, found = [graph.recipe(n) for n in allowed[leading]], np.hstack([found_in(r[leading]) for r in rows])
-        pool = leading[choice.pool(recipes, rewards[leading], found, int(totals[best, :2].sum()), trial.price)]
+        pool = leading[choice.pool(recipes, rewards[leading], found, int(totals[best, :2].sum()), further_price)]
     weights = choice.weights(tallies[:, best])
     portfolio = np.array(choice.portfolio(tallies, by_pixels, weights, charges, best))
 
     # What the approximators learn: each block's own Q-values, within the part of the graph that is kept.
     kept = np.sort(portfolio)
-    own_q = values.QValues(graph, allowed[kept], values.rewards(tallies[:, kept], by_pixels), trial.price)
+    own_q = values.QValues(graph, allowed[kept], values.rewards(tallies[:, kept], by_pixels), trial.price or 0)
     through = {edge: n for n in allowed[[*pool, *portfolio]].tolist() for edge in prefixes([graph.recipe(n)])}
     edges = prefixes(graph.recipe(n) for n in allowed[portfolio])
     by_edge = [own_q.at(through[edge], len(edge) - 1)[edge[-1]] for edge in edges]

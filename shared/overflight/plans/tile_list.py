@@ -30,3 +30,10 @@ class TileList:
         images, tiles = np.load(self.path, mmap_mode="r")
         first, end = np.searchsorted(images, [image, image + 1]).tolist()
         return dict(enumerate(tiles[first:end].tolist(), first))
+
+    def units(self, image: int, wanted: Sequence[int]) -> list[int]:
+        """The units that work on any of these tiles of an image."""
+        images, tiles = np.load(self.path, mmap_mode="r")
+        first, end = np.searchsorted(images, [image, image + 1]).tolist()
+        places = zip((first + np.searchsorted(tiles[first:end], wanted)).tolist(), wanted, strict=True)
+        return [unit for unit, tile in places if unit < end and tiles[unit] == tile]

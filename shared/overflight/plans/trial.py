@@ -56,7 +56,7 @@ class Fold(Data):
 class Trial(Data):
     subject: Subject
     graph: Graph
-    price: float
+    price: float | None  # None: time is free for the best path, and at the usual price for further ones
     seed: int
     steps: int
     block_px: int  # the area of the largest block, with its halo

@@ -10,13 +10,15 @@ from overflight.api import Place, fit_for, rasters_at
 from overflight.control.paths import Tokens, cost, prefixes
 from overflight.errors import InputError, ModelError
 from overflight.files import Data
-from overflight.imagery.pixels import Patch, prepared, quantiles_of, read
+from overflight.imagery.angles import Angles
+from overflight.imagery.pixels import Patch, quantiles_of, read
 from overflight.imagery.tiles import Window, whole
 from overflight.learning.about import About, Policy, Search
 from overflight.learning.model import Model, load_model
 from overflight.operators.contract import Context, Recipe, Step
 from overflight.operators.library import LIBRARY
 from overflight.outputs import publish, refuse_to_replace
+from overflight.plans.inputs import made_ready
 from overflight.reports import pictures
 from overflight.reports.page import Node, Page
 
@@ -88,15 +90,19 @@ def _rendered(model: Model) -> tuple[Patch, str]:
     kind, render = ("forest", render_forest) if model.target.is_round else ("town", render_town)
     scene = render(1, _SIDE_PX, float(np.clip(model.about.resolution_m, 0.1, 1)))
     pixels = np.ascontiguousarray(scene.pixels[..., [band if band < 3 else 1 for band in range(model.about.bands)]])
-    patch = Patch(pixels, np.ones(pixels.shape[:2], bool), quantiles_of(pixels.reshape(-1, pixels.shape[2])))
+    sun = Angles(sun_azimuth_deg=scene.sun.azimuth_deg, sun_elevation_deg=scene.sun.elevation_deg)
+    patch = Patch(pixels, np.ones(pixels.shape[:2], bool), quantiles_of(pixels.reshape(-1, pixels.shape[2])), sun)
     return patch, f"a rendered {kind}" + (", with green in place of its further bands" * (model.about.bands > 3))
 
 
 def _middle_of(image: Place, model: Place, resolution_m: float | None, folder: Path) -> tuple[Patch, str]:
     if Path(image).is_dir():
         raise InputError(f"--image names one file, but {image} is a folder.")
-    about, ((raster,), _) = load_model(model).about, fit_for(model, rasters_at(image, resolution_m))
-    grid = prepared(raster, folder).stretched_like(about.stretch).grid(about.resolution_m)
+    about, ((raster,), _) = (
+        load_model(model).about,
+        fit_for(load_model(model), str(model), rasters_at(image, resolution_m)),
+    )
+    grid = made_ready(raster, folder).stretched_like(about.stretch).grid(about.resolution_m)
     row, col = (side // 2 for side in grid.shape)
     return read(grid, Window(row, col, row, col).grown(_SIDE_PX // 2).clipped(whole(grid.shape))), raster.name
 

@@ -1,1 +1,1 @@
-"""Roofs from lines: the grouping hierarchy of BUDDS, its evidence, and the angles of sun and camera."""
+"""Roofs from lines: the grouping hierarchy of BUDDS, its evidence, and buildings in 3D."""

@@ -8,8 +8,8 @@ import shapely
 from sklearn.linear_model import LogisticRegression
 
 from overflight.errors import LabelError
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import Shapes, centres, mended
-from overflight.roofs.angles import Angles
 from overflight.roofs.blame import parts_of
 from overflight.roofs.edges import Bytes
 from overflight.roofs.filters import HANDCRAFTED_FILTERS

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from overflight.roofs.angles import Angles
+from overflight.imagery.angles import Angles
 from overflight.roofs.edges import Bytes, Edges, find_edges
 from overflight.roofs.filters import Filters, scores
 from overflight.roofs.junctions import find_junctions

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from overflight.files import Data
-from overflight.roofs.angles import Angles
+from overflight.imagery.angles import Angles
 
 WORKING_RESOLUTION_M = 0.45
 _LEAST_REACH_M = 45.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from overflight.roofs.angles import Angles
+from overflight.imagery.angles import Angles
 from overflight.roofs.edges import BRIGHTNESS, Edges, support_along
 from overflight.roofs.patches import beside, foliage, inside, look_at
 from overflight.roofs.plane import Floats, dot, sides, turned, unit

@@ -6,16 +6,32 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from overflight.imagery.angles import Angles
+from overflight.imagery.pixels import read
+from overflight.imagery.raster import Raster
+from overflight.imagery.tiles import Tiling
 from overflight.roofs.edges import BRIGHTNESS, STRENGTH, UNSEEN, Bytes, Edges
 from overflight.roofs.grouping import Grouping, group
 from overflight.roofs.patches import beside, look_at
 from overflight.roofs.plane import Floats, Mask, length, sides, turned, unit
+from overflight.roofs.settings import WORKING_RESOLUTION_M
 
+_SAMPLES, _SAMPLE_PX = 9, 352
 _PLOT_M = 20.0  # each plot has one vote of each kind
 _LEAST_VOTES = 12
 _CLEAR = 4.0  # standard errors
 _SURE_SCORE = 3.5
 _DISTANCES_M = (-1.5, 0, 0.5, 1, 1.5, 2, 3, 4.5)  # the roof, four where a shadow may lie, three of ground
+
+
+def with_estimated_sun(raster: Raster) -> Raster:
+    """A `prepared` image with the sun's azimuth that a sample of its windows shows, if they agree on one."""
+    grid = raster.grid(max(WORKING_RESOLUTION_M, raster.resolution_m))
+    tiling = Tiling(grid.shape, _SAMPLE_PX)
+    patches = (read(grid, tiling[n].core) for n in np.random.default_rng(0).permutation(len(tiling))[:_SAMPLES])
+    towards_deg = estimate_shadow_direction(((patch.pixels, patch.valid) for patch in patches), grid.resolution_m)
+    estimated = Angles(sun_azimuth_deg=None if towards_deg is None else (towards_deg + 180) % 360)
+    return raster.model_copy(update={"angles": raster.angles.completed_by(estimated)})
 
 
 def estimate_shadow_direction(windows: Iterable[tuple[Bytes, Mask]], resolution_m: float) -> float | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rasterio.crs import CRS
 
 from overflight.errors import OutputError
-from overflight.scenes.sun import Sun
+from overflight.imagery.sun import Sun
 from overflight.scenes.viewpoint import NADIR, Viewpoint
 
 _LABEL_DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}

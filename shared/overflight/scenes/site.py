@@ -12,7 +12,7 @@ from pyproj import Transformer
 from rasterio.crs import CRS
 
 from overflight.errors import InputError
-from overflight.scenes.sun import Sun, sun_at
+from overflight.imagery.sun import Sun, sun_at
 from overflight.scenes.world.grid import Grid
 
 # Sites fill a strip along the middle of UTM zone 31, through France. There UTC is nearly solar time, and the grid's

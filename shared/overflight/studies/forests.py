@@ -33,6 +33,7 @@ from overflight.plans import contest, search
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.trial import Contestant, Fold, Source, Trial, announce, trial_of
 from overflight.scenes import render_forest
+from overflight.targets import TARGETS
 
 SIDE_PX = 256
 RESOLUTION_M = 0.25
@@ -40,7 +41,7 @@ CROWN_M = 5.0
 _COVER = 0.4  # in a closed canopy, calling every pixel a tree would score as well as the paper's optimum
 _NETWORK_STEPS = 600
 
-FULL = tuple(name for name in suited(BUILT_IN, is_countable=False) if BUILT_IN[name].bands <= 3)
+FULL = tuple(name for name in suited(BUILT_IN, TARGETS["cover"]) if BUILT_IN[name].bands <= 3)
 CLASSICAL = tuple(name for name in FULL if name != network.name and BUILT_IN[name].gives is not Labeling)
 
 

@@ -37,7 +37,7 @@ def job_for(labelled: LabelledSet, out: Path, seed: int, depth: int, operators: 
     )
     (images, labels), like = labelled.part("test"), given_image(training.spec, 0)
     rasters: list[Raster] = [
-        raster.with_bands(len(like.bands), like.name).measured(like.needs_quantiles)
+        raster.with_bands(len(like.bands), like.name).measured(like.needs_quantiles, labelled.target == "roofs")
         for raster in rasters_at(images, labelled.resolution_m)
     ]
     spec = {

@@ -6,8 +6,8 @@ import shapely
 from scipy import ndimage
 from shapely.affinity import rotate, translate
 
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import moved
-from overflight.roofs.angles import Angles
 from overflight.roofs.buildings.heights import estimate_heights
 from overflight.roofs.buildings.sight import reach_m
 from overflight.scenes import Viewpoint, render_town

@@ -14,8 +14,9 @@ import trimesh
 from affine import Affine
 from pyproj import Geod
 
+from material import need
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import reproject
-from overflight.roofs.angles import Angles
 from overflight.roofs.buildings.cityjson import write_cityjson
 from overflight.roofs.buildings.gltf import write_glb
 from overflight.roofs.buildings.prisms import Buildings, footprints_of
@@ -49,8 +50,7 @@ def schema():
     """The official schema, out of the official validator. That has no build for Linux, so it is read and not run."""
     folder = Path(sys.prefix, "share", "cityjson")
     wheel = next(folder.glob("cjvalpy-*.whl"), None)
-    if wheel is None:
-        pytest.skip(f"needs `pip download cjvalpy==0.4.1 --no-deps --platform win_amd64 --dest {folder}`")
+    need(wheel, f"the wheel of cjvalpy that `make test` puts in {folder}")
     with zipfile.ZipFile(wheel) as archive:
         text = b"".join(map(archive.read, archive.namelist())).decode("latin-1")
     start = text.rindex("{", 0, text.index('"$id":"https://www.cityjson.org/schemas/2.0.0/cityjson.schema.json"'))

@@ -3,8 +3,9 @@ import numpy as np
 import shapely
 from affine import Affine
 
-from overflight.roofs.angles import Angles
-from overflight.roofs.buildings.wireframe import draw_wireframes, save_with_scale
+from overflight.evaluation.overlay import save_with_legend
+from overflight.imagery.angles import Angles
+from overflight.roofs.buildings.wireframe import LEGEND, draw_wireframes
 
 BLACK = np.zeros((120, 120, 3), np.uint8)
 ROOF = np.array([shapely.box(20, 20, 40, 40)])
@@ -27,5 +28,5 @@ def test_from_above_the_colour_tells_the_height(tmp_path):
     pictures = [drawn(height_m, Angles()) for height_m in (3, 12, np.nan)]
     assert [tuple(picture[40, 60]) for picture in pictures[:2]] == [(0, 225, 255), (255, 40, 200)]
     assert np.ptp(pictures[2][40, 60]) == 0 < pictures[2][40, 60, 0]
-    save_with_scale(drawn(3, Angles(), ROOF[:0]), tmp_path / "buildings.png")
+    save_with_legend(drawn(3, Angles(), ROOF[:0]), LEGEND, tmp_path / "buildings.png")
     assert cv2.imread(str(tmp_path / "buildings.png"))[120:].std() > 10

@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 import shapely
 
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import Shapes
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
-from overflight.roofs.angles import Angles
 from overflight.roofs.buildings.fitting import WALL_WEIGHT, Fit, fit_roofs
 from overflight.roofs.buildings.rays import NO_DATA, OPEN, ROOF, Bytes, Flags, Floats
 from overflight.roofs.buildings.rims import rims_of

@@ -10,8 +10,8 @@ from affine import Affine
 from numpy.typing import NDArray
 from pyproj import CRS
 
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import Points, Shapes, apply, centres, is_on_earth, mended, pixel_sides_m, reproject
-from overflight.roofs.angles import Angles
 from overflight.roofs.buildings.rays import Floats
 
 PRECISION_M = 0.001

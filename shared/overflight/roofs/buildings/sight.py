@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from overflight.roofs.angles import Angles, Vector
+from overflight.imagery.angles import Angles, Vector
 
 TALLEST_M = 60.0
 SKY = 0.22  # its light, as a share of the sun's on a surface that faces it

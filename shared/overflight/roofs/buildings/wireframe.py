@@ -1,23 +1,22 @@
 """Pictures of buildings as wire frames, coloured by height."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import shapely
 from affine import Affine
 
-from overflight.evaluation.overlay import Picture
+from overflight.evaluation.overlay import Picture, in_colour
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import Points, Shapes, apply, moved
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
-from overflight.roofs.angles import Angles
 from overflight.roofs.buildings.prisms import sides_of
 from overflight.roofs.buildings.rays import Bytes, Floats
 
 # The scale is fixed, so that pictures can be compared. Its colours are rare in aerial scenes.
 _SCALE = {3: (0, 225, 255), 6: (70, 110, 255), 12: (255, 40, 200), 24: (255, 150, 0), 48: (255, 255, 60)}
 _NO_HEIGHT = (235, 235, 235)
+LEGEND = {f"{height_m} m": colour for height_m, colour in _SCALE.items()} | {"no height": _NO_HEIGHT}
 _CORNER_PX = 1.0  # a smaller bend in an outline gets no upright edge
 _SHIFT = 4  # OpenCV draws at sixteenths of a pixel
 
@@ -35,7 +34,7 @@ def draw_wireframes(
 
     `angles` and `resolution_m` are those of the outlines' pixels, from which `to_picture` leads to `pixels`.
     """
-    plain = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
+    plain = in_colour(pixels)
     picture = plain.copy()
     parts, owners = shapely.get_parts(shapely.simplify(outlines, _CORNER_PX), return_index=True)
     starts, ends, part = sides_of(shapely.orient_polygons(parts))
@@ -49,17 +48,6 @@ def draw_wireframes(
     picture[roofed] = plain[roofed]
     _lines(picture, np.stack([starts, ends], axis=1), heights_m[owners], to_picture, 2)
     return picture
-
-
-def save_with_scale(picture: Picture, path: Path) -> None:
-    legend = np.full((36, max(picture.shape[1], 620), 3), 24, np.uint8)
-    entries = {f"{height_m} m": colour for height_m, colour in _SCALE.items()} | {"no height": _NO_HEIGHT}
-    for number, (name, colour) in enumerate(entries.items()):
-        left = 12 + 94 * number
-        cv2.rectangle(legend, (left, 10), (left + 16, 26), colour, cv2.FILLED)
-        cv2.putText(legend, name, (left + 24, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (235, 235, 235), 1, cv2.LINE_AA)
-    widened = np.pad(picture, ((0, 0), (0, legend.shape[1] - picture.shape[1]), (0, 0)))
-    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(np.vstack([widened, legend]), cv2.COLOR_RGB2BGR))[1].tobytes())
 
 
 def _colours(heights_m: Floats) -> list[list[float]]:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import numpy as np
 
+from overflight.imagery.sun import MID_MORNING
 from overflight.scenes.forest.crowns import visible_crowns, without_trunks
 from overflight.scenes.forest.flight import west_of_centre
 from overflight.scenes.forest.floor import lay_floor
@@ -14,7 +15,6 @@ from overflight.scenes.forest.thinning import check_cover, grassed, thin
 from overflight.scenes.optics.camera import photograph
 from overflight.scenes.scene import Scene
 from overflight.scenes.site import choose_site
-from overflight.scenes.sun import MID_MORNING
 
 
 def render_forest(

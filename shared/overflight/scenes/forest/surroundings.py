@@ -3,10 +3,10 @@
 import numpy as np
 import shapely
 
+from overflight.imagery.sun import Sun
 from overflight.scenes.forest.landscape import Landscape, draw_landscape
 from overflight.scenes.forest.stands import plant_stands
 from overflight.scenes.forest.thinning import thin
-from overflight.scenes.sun import Sun
 from overflight.scenes.world.foliage import Foliage
 from overflight.scenes.world.grid import Grid
 from overflight.scenes.world.trees import Tree

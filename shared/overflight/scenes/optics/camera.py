@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from overflight.imagery.sun import Sun
 from overflight.scenes.optics.depth import LEAF_OFFSETS, DepthBuffer, look
 from overflight.scenes.optics.light import skylight, sunlight
 from overflight.scenes.optics.view import View
-from overflight.scenes.sun import Sun
 from overflight.scenes.viewpoint import NADIR, Viewpoint
 from overflight.scenes.world import World
 from overflight.scenes.world.chance import noise

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from overflight.imagery.sun import Sun
 from overflight.scenes.optics.depth import LEAF_OFFSETS, DepthBuffer, look
 from overflight.scenes.optics.view import View
-from overflight.scenes.sun import Sun
 from overflight.scenes.world.foliage import Clumps
 from overflight.scenes.world.grid import Grid
 from overflight.scenes.world.mesh import Facets

@@ -6,10 +6,10 @@ import numpy as np
 import shapely
 
 from overflight.errors import InputError
+from overflight.imagery.sun import MID_MORNING
 from overflight.scenes.optics.camera import photograph
 from overflight.scenes.scene import Scene
 from overflight.scenes.site import choose_site
-from overflight.scenes.sun import MID_MORNING
 from overflight.scenes.town.layout import build_town
 from overflight.scenes.town.outlines import visible_roofs
 from overflight.scenes.viewpoint import NADIR, Viewpoint

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from affine import Affine
 
-from overflight.roofs.angles import Angles, angles_at, angles_from_tags
+from overflight.imagery.angles import Angles, angles_at, angles_from_tags
 from overflight.roofs.settings import WORKING_RESOLUTION_M
 from overflight.roofs.sunlight import estimate_shadow_direction
 

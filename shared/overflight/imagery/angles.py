@@ -11,7 +11,7 @@ from pydantic import Field
 
 from overflight.files import Data
 from overflight.imagery.ground import apply, is_on_earth, pixel_sides_m, reproject
-from overflight.scenes.sun import sun_at
+from overflight.imagery.sun import sun_at
 
 Vector = tuple[float, float]  # x to the right, y down
 
@@ -45,6 +45,10 @@ class Angles(Data):
             return None
         return _away_from(self.view_azimuth_deg, math.tan(math.radians(self.off_nadir_deg)))
 
+    @property
+    def tell_heights(self) -> bool:
+        return bool(self.shadow_per_m or (self.off_nadir_deg and self.lean_per_m))
+
     def completed_by(self, other: "Angles") -> Self:
         """These angles, with the unknown ones taken from `other`."""
         return self.model_copy(update=other.model_dump() | self.model_dump(exclude_none=True))
@@ -68,6 +72,9 @@ class Angles(Data):
 
         azimuths = {"sun_azimuth_deg": self.sun_azimuth_deg, "view_azimuth_deg": self.view_azimuth_deg}
         return self.model_copy(update={name: turned(value) for name, value in azimuths.items()})
+
+
+UNKNOWN = Angles()
 
 
 def angles_from_tags(tags: Mapping[str, str], transform: Affine, crs: str | None, shape: tuple[int, int]) -> Angles:
