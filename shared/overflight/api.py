@@ -57,7 +57,7 @@ def train(
     operators: str | Sequence[str] = "standard",
     depth: int = 4,
     price: float | None = None,
-    approximator: str = Approximator.RIDGE,
+    approximator: str = Approximator.LINEAR,
     angles: Mapping[str, float | None] | None = None,
     time: datetime | str | None = None,
     runner: Runner = run_in_loop,
@@ -96,7 +96,7 @@ def training_job(
     operators: str | Sequence[str] = "standard",
     depth: int = 4,
     price: float | None = None,
-    approximator: str = Approximator.RIDGE,
+    approximator: str = Approximator.LINEAR,
     angles: Mapping[str, float | None] | None = None,
     time: datetime | str | None = None,
 ) -> Job:

@@ -3,12 +3,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from overflight.control import policies
+from overflight.control import belief, policies
 from overflight.control.observations import TEXTURE, Observer
 from overflight.control.paths import Tokens, prefixes
+from overflight.control.rewards import Referee
+from overflight.control.scoring import PixelScorer
+from overflight.control.values import rewards
 from overflight.imagery.pixels import Patch
 from overflight.imagery.tiles import Window
-from overflight.learning import ridge, snow
+from overflight.learning import judge, ridge, snow
 from overflight.learning.about import Approximator, Policy
 from overflight.operators import Context
 from overflight.operators.contract import Step
@@ -84,3 +87,13 @@ def test_a_hypothesis_is_seen_by_its_share_and_the_colours_within(block):
     assert seen[-3] == pytest.approx(inside.mean())
     assert seen[30] == pytest.approx(block.lesson.patch.pixels[cell.slices][inside, 0].mean() / 255)
     assert seen[TEXTURE].sum() == pytest.approx(2)
+
+
+def test_the_iou_that_hypotheses_can_expect_is_near_what_they_earn(block):
+    lesson = block.lesson
+    tokens, referee = Tokens(lesson.patch, block.context), Referee(lesson.truth, lesson.core, True)
+    recipes, observer = [block.graph.recipe(n) for n in range(0, block.graph.count, 60)], Observer(tokens, lesson.core)
+    learned = judge.fit(**belief.examples(observer, recipes, referee, 3000))
+    earned = rewards(np.array([PixelScorer([referee]).row(tokens.hypothesis(recipe)) for recipe in recipes]), True)
+    assert np.ptp(earned) > 0.2
+    assert belief.expected_iou(learned, observer, recipes) == pytest.approx(earned, abs=0.06)

@@ -178,7 +178,7 @@ def test_a_graph_too_dear_for_all_blocks_is_expanded_on_a_sample(plain, tmp_path
     ("option", "message"),
     [
         ({"policy": "greedy"}, "--policy is one of static, best-first, least-commitment, per-object, not 'greedy'"),
-        ({"approximator": "oracle"}, "--approximator is one of ridge, snow"),
+        ({"approximator": "oracle"}, "--approximator is one of linear, snow"),
         ({"price": -1}, "--price must be from 0"),
         ({"price": float("nan")}, "--price must be from 0"),
     ],

@@ -59,8 +59,8 @@ def train(
         float | None, typer.Option(metavar="X", help="The reward that a CPU-second a megapixel is worth.")
     ] = None,
     approximator: Annotated[
-        str, typer.Option(metavar="ridge|snow", help="Of Q-values, for best-first and least-commitment.")
-    ] = "ridge",
+        str, typer.Option(metavar="linear|snow", help="Of Q-values, for best-first and least-commitment.")
+    ] = "linear",
     sun_azimuth: Azimuth = None,
     sun_elevation: Elevation = None,
     off_nadir: OffNadir = None,

@@ -28,7 +28,7 @@ _PLANES = 5  # whose means and spreads are taken: three bands, the token's own p
 class Observer:
     def __init__(self, tokens: Tokens, cell: Window) -> None:
         self.tokens, self.cell = tokens, cell
-        self._valid = np.ascontiguousarray(tokens.context.valid[cell.slices])
+        self.valid = np.ascontiguousarray(tokens.context.valid[cell.slices])
         self._seen: dict[Recipe, tuple[Observations, Bits]] = {}
 
     def state(self, after: Recipe) -> Observations:
@@ -41,28 +41,35 @@ class Observer:
         iou = common / (common.diagonal() + common.diagonal()[:, None] - common)
         return np.column_stack([iou[0], iou.mean(axis=1)]).astype(np.float32)
 
+    def part(self, after: Recipe) -> NDArray[np.bool_]:
+        token, (rows, cols) = self.tokens.after(after), self.cell.slices
+        if isinstance(token, Colour | Grey | Probability):
+            return self._plane(after) > 127
+        return Mask(token.bits[rows], token.evidence).pixels[:, cols] > 0  # only the cell's rows are unpacked
+
     @cached_property
-    def _image(self) -> tuple[Plane, list[Plane], Plane]:
-        """Its local binary patterns, three of its bands, and its edges."""
+    def bands(self) -> list[Plane]:
+        """The image's first, second and last."""
         pixels = self.tokens.image.pixels[self.cell.slices]
-        bands = [cv2.extractChannel(pixels, band % pixels.shape[2]) for band in (0, 1, -1)]
-        grey = _grey(pixels)
+        return [np.ascontiguousarray(pixels[..., band % pixels.shape[2]]) for band in (0, 1, -1)]
+
+    @cached_property
+    def _patterns_and_edges(self) -> tuple[Plane, Plane]:
+        grey = self._plane(())
         edges = cv2.morphologyEx(cv2.blur(grey, (3, 3)), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        return local_binary_patterns(grey), [np.asarray(band, np.uint8) for band in bands], np.asarray(edges, np.uint8)
+        return local_binary_patterns(grey), np.asarray(edges, np.uint8)
+
+    def _plane(self, after: Recipe) -> Plane:
+        token, cell = self.tokens.after(after), self.cell.slices
+        if isinstance(token, Colour | Grey):
+            return _grey(token.pixels[cell])
+        return (token if isinstance(token, Probability) else token.evidence).inside[cell]
 
     def _look(self, after: Recipe) -> tuple[Observations, Bits]:
         if after not in self._seen:
-            token, cell = self.tokens.after(after), self.cell.slices
-            if isinstance(token, Colour | Grey | Probability):
-                own = token.inside[cell] if isinstance(token, Probability) else _grey(token.pixels[cell])
-                part = own > 127
-            else:
-                own = token.evidence.inside[cell]
-                rows = Mask(token.bits[cell[0]], token.evidence)  # only the cell's rows are unpacked
-                part = rows.pixels[:, cell[1]] > 0
-            patterns, bands, edges = self._image
-            features = _describe(part, self._valid, patterns, np.asarray(cv2.merge([*bands, own, edges]), np.uint8))
-            self._seen[after] = features, packed(part & self._valid).ravel()
+            part, (patterns, edges) = self.part(after), self._patterns_and_edges
+            planes = np.asarray(cv2.merge([*self.bands, self._plane(after), edges]), np.uint8)
+            self._seen[after] = _describe(part, self.valid, patterns, planes), packed(part & self.valid).ravel()
         return self._seen[after]
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from overflight.control import belief
 from overflight.control.observations import TEXTURE, Observations, Observer
 from overflight.control.paths import prefixes
 from overflight.control.values import Values
@@ -19,7 +20,7 @@ from overflight.learning.model import Model
 from overflight.operators.contract import Arrays, Recipe
 
 _APPROXIMATORS = {
-    Approximator.RIDGE: (ridge.fit, ridge.estimate, slice(None)),
+    Approximator.LINEAR: (ridge.fit, ridge.estimate, slice(None)),
     Approximator.SNOW: (snow.fit, snow.estimate, TEXTURE),
 }
 _ONLY = np.zeros(1, np.intp)
@@ -75,7 +76,10 @@ def choose(model: Model, observer: Observer) -> Pick:
     (_, estimate, columns), learned = _APPROXIMATORS[approximator], model.fitted["policy"]
     if model.about.policy is Policy.LEAST_COMMITMENT:
         seen = observed(Policy.LEAST_COMMITMENT, observer, recipes)[:, columns]
-        return Pick(int(np.argmax(estimate(learned, seen, np.arange(len(recipes))))), recipes)
+        values = estimate(learned, seen, np.arange(len(recipes)))
+        if "belief" in model.fitted:  # both are in units of IoU, and their mean chose better than either
+            values += belief.expected_iou(model.fitted["belief"], observer, recipes)
+        return Pick(int(np.argmax(values)), recipes)
 
     # When a step's token promises less than an action left behind, that action is taken next: it backtracks.
     edges, ran = prefixes(recipes), []

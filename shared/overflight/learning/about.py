@@ -25,7 +25,7 @@ class Policy(StrEnum):
 
 
 class Approximator(StrEnum):
-    RIDGE = "ridge"
+    LINEAR = "linear"
     SNOW = "snow"
 
 

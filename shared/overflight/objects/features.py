@@ -34,13 +34,15 @@ def names_for(has_grouping: bool) -> tuple[str, ...]:
 def measure(hypotheses: Sequence[Labeling | Parallelograms], parts: list[Candidates], context: Context) -> Features:
     """One row for each candidate of each hypothesis, with the columns of `names_for`.
 
-    Parallelograms have no maps of their own, and are measured on those of the first hypothesis.
+    Parallelograms have no maps of their own, and are measured on those of the first hypothesis. What others can
+    agree with is the ones that the handcrafted rules pick.
     """
-    labelings = [
-        (each, _areas_by_number(each, part))
-        for each, part in zip(hypotheses, parts, strict=True)
-        if isinstance(each, Labeling)
-    ]
+    labelings = []
+    for each, part in zip(hypotheses, parts, strict=True):
+        if isinstance(each, Labeling):
+            labelings.append((each, _areas_by_number(each, part)))
+        else:
+            labelings.append((each.picked, np.bincount(each.picked.ids.ravel(), minlength=each.picked.count + 1)))
     offer = next((each.offer for each in hypotheses if isinstance(each, Parallelograms)), None)
     rows = []
     for hypothesis, part in zip(hypotheses, parts, strict=True):
@@ -50,7 +52,7 @@ def measure(hypotheses: Sequence[Labeling | Parallelograms], parts: list[Candida
             ids, evidence = np.zeros(context.valid.shape, np.int32), hypotheses[0].evidence
         overlap = isinstance(hypothesis, Parallelograms)
         shape, of_maps = _sums(part.starts, part.pixels, ids, context.valid, evidence.stacked, overlap)
-        agreement = np.ones((len(part), max(len(labelings), 1)))
+        agreement = np.ones((len(part), len(labelings)))
         for column, (other, areas_px) in enumerate(labelings):
             if other is not hypothesis:
                 agreement[:, column] = _best_iou(part, other, areas_px)

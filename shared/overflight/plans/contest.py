@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from overflight.control import policies
+from overflight.control import belief, policies
 from overflight.control.observations import Observer
 from overflight.control.paths import Tokens, cost
 from overflight.control.scoring import scorer_for
 from overflight.evaluation.tally import Tally
 from overflight.learning import judge
-from overflight.learning.about import About, Judge, Policy
+from overflight.learning.about import About, Approximator, Judge, Policy
 from overflight.learning.examples import Examples, examples
 from overflight.learning.model import Model
 from overflight.objects.decision import decide
@@ -23,9 +23,11 @@ from overflight.operators.library import LIBRARY
 from overflight.operators.tokens import Hypothesis, Labeling, Parallelograms
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.search import choices_of
-from overflight.plans.trial import Contestant, Source, arrays_in, fitted_for, save_arrays, set_up, trial_of
+from overflight.plans.trial import Contestant, Fold, Source, Trial, arrays_in, fitted_for, save_arrays, set_up, trial_of
 
 _JUDGED = (Policy.PER_OBJECT, Policy.STATIC)  # the other policies also hand the judge a single hypothesis
+
+_BELIEVING = Contestant(Policy.LEAST_COMMITMENT, Approximator.LINEAR)
 
 
 class Outcome(NamedTuple):
@@ -38,6 +40,10 @@ class Outcome(NamedTuple):
 
 def _under(prefix: object, arrays: Arrays) -> Arrays:
     return {name.removeprefix(f"{prefix}/"): array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
+
+
+def _has_belief(trial: Trial, fold: Fold) -> bool:
+    return trial.subject.is_scored_by_pixels and _BELIEVING in fold.contestants
 
 
 def _observe(source: Source, unit: Unit) -> Json:
@@ -55,6 +61,10 @@ def _observe(source: Source, unit: Unit) -> Json:
                 arrays |= {f"{number}/{policy}/{name}": column for name, column in columns.items()}
             for policy in {each.policy for each in fold.contestants if each.approximator and block in fold.learn}:
                 arrays[f"{number}/{policy}"] = policies.observed(policy, observer, choices.recipes(policy))
+            if block in fold.learn and _has_belief(trial, fold):
+                count, recipes = belief.TAUGHT_PIXELS // len(fold.learn), choices.recipes(Policy.LEAST_COMMITMENT)
+                pixels = belief.examples(observer, recipes, referee, count)
+                arrays |= {f"{number}/belief/{name}": column for name, column in pixels.items()}
     save_arrays(unit, arrays)
     return {}
 
@@ -68,6 +78,9 @@ def _learn(unit: Unit) -> Json:
     ]
     learned = {p: judge.fit(*Examples.pooled([Examples(**_under(p, each)) for each in seen])) for p in _JUDGED}
     arrays = {f"judge/{policy}/{name}": array for policy, own in learned.items() for name, array in own.items()}
+    if _has_belief(trial, fold):
+        pixels = Examples.pooled([Examples(**_under("belief", each)) for each in seen[: len(fold.learn)]])
+        arrays |= {f"belief/{name}": array for name, array in judge.fit(*pixels).items()}
     earned = arrays_in(done.folder("aggregate", unit.index))
     for contestant in fold.contestants:
         policy, approximator = contestant
@@ -99,6 +112,8 @@ def models_of(results: Results, fold: int, block: int = 0) -> Iterator[tuple[Con
         used = {step.operator for path in about.paths for step in path.steps}
         own = {name: each for name, each in fitted.items() if name in used}
         own["judge"] = _under(f"judge/{policy if is_pooled else Policy.STATIC}", arrays)
+        if contestant == _BELIEVING and about.is_scored_by_pixels:
+            own["belief"] = _under("belief", arrays)
         yield contestant, Model(about, own | ({"policy": _under(contestant, arrays)} if approximator else {}))
 
 

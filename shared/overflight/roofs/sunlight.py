@@ -7,16 +7,20 @@ import cv2
 import numpy as np
 
 from overflight.imagery.angles import Angles
-from overflight.imagery.pixels import read
+from overflight.imagery.pixels import Patch, read
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tiling
+from overflight.roofs.buildings.heights import estimate_heights
 from overflight.roofs.edges import BRIGHTNESS, STRENGTH, UNSEEN, Bytes, Edges
 from overflight.roofs.grouping import Grouping, group
+from overflight.roofs.joining import join
 from overflight.roofs.patches import beside, look_at
+from overflight.roofs.picking import pick
 from overflight.roofs.plane import Floats, Mask, length, sides, turned, unit
 from overflight.roofs.settings import WORKING_RESOLUTION_M
 
 _SAMPLES, _SAMPLE_PX = 9, 352
+_ROOFS_A_SAMPLE = 15
 _PLOT_M = 20.0  # each plot has one vote of each kind
 _LEAST_VOTES = 12
 _CLEAR = 4.0  # standard errors
@@ -28,10 +32,32 @@ def with_estimated_sun(raster: Raster) -> Raster:
     """A `prepared` image with the sun's azimuth that a sample of its windows shows, if they agree on one."""
     grid = raster.grid(max(WORKING_RESOLUTION_M, raster.resolution_m))
     tiling = Tiling(grid.shape, _SAMPLE_PX)
-    patches = (read(grid, tiling[n].core) for n in np.random.default_rng(0).permutation(len(tiling))[:_SAMPLES])
+    patches = [read(grid, tiling[n].core) for n in np.random.default_rng(0).permutation(len(tiling))[:_SAMPLES]]
     towards_deg = estimate_shadow_direction(((patch.pixels, patch.valid) for patch in patches), grid.resolution_m)
-    estimated = Angles(sun_azimuth_deg=None if towards_deg is None else (towards_deg + 180) % 360)
-    return raster.model_copy(update={"angles": raster.angles.completed_by(estimated)})
+    if towards_deg is None:
+        return raster
+    angles = raster.angles.completed_by(Angles(sun_azimuth_deg=(towards_deg + 180) % 360))
+    if angles.shadow_per_m:
+        angles = _sharpened(angles, patches, grid.resolution_m)
+    return raster.model_copy(update={"angles": angles})
+
+
+def _sharpened(angles: Angles, patches: list[Patch], resolution_m: float) -> Angles:
+    """Heights need the azimuth within a few degrees. The right one lets the clearest roofs' shadows fit best."""
+    clearest = []
+    for patch in patches:
+        grouping = group(patch.pixels, patch.valid, resolution_m, angles)
+        outlines, scores = pick(grouping, join(grouping), patch.pixels, patch.valid)
+        clearest.append((patch, outlines[np.argsort(-scores, kind="stable")[:_ROOFS_A_SAMPLE]], outlines))
+
+    def fit(turned: Angles) -> float:
+        found = (estimate_heights(p.pixels, p.valid, resolution_m, own, others, turned) for p, own, others in clearest)
+        return sum(float(each.shadow_evidence.sum()) for each in found)
+
+    for turns_deg in ((0, -15, 15, -30, 30, -45, 45, -60, 60), (0, -4, 4, -8, 8)):
+        azimuths_deg = [((angles.sun_azimuth_deg or 0) + turn) % 360 for turn in turns_deg]
+        angles = max((angles.model_copy(update={"sun_azimuth_deg": each}) for each in azimuths_deg), key=fit)
+    return angles
 
 
 def estimate_shadow_direction(windows: Iterable[tuple[Bytes, Mask]], resolution_m: float) -> float | None:

@@ -20,8 +20,8 @@ from overflight.studies.intervals import margin, with_margin
 from overflight.studies.publishing import report_stage
 
 _STATIC = Contestant(Policy.STATIC)
-_LEAST, _PAPERS = (Contestant(Policy.LEAST_COMMITMENT, each) for each in (Approximator.RIDGE, Approximator.SNOW))
-_DEFAULTS = [Contestant(policy, Approximator.RIDGE if policy.chooses_by_cell else None) for policy in Policy]
+_LEAST, _PAPERS = (Contestant(Policy.LEAST_COMMITMENT, each) for each in (Approximator.LINEAR, Approximator.SNOW))
+_DEFAULTS = [Contestant(policy, Approximator.LINEAR if policy.chooses_by_cell else None) for policy in Policy]
 _WITH_SNOW = [Contestant(policy, Approximator.SNOW) for policy in Policy if policy.chooses_by_cell]
 _GROUPS = {
     "leave_one_out": "Classical operators, the same forest's other views",
@@ -48,7 +48,7 @@ class AngleStudy:
     def trial(self, options: Options) -> Trial:
         by_forest = [tuple(row) for row in np.arange(1, len(self.views(options))).reshape(options.forests, -1).tolist()]
         classical = partial(Fold, without=tuple(sorted({*FULL} - {*CLASSICAL})), approximators=tuple(Approximator))
-        full, folds = partial(Fold, approximators=(Approximator.RIDGE,)), []
+        full, folds = partial(Fold, approximators=(Approximator.LINEAR,)), []
         for number, own in enumerate(by_forest):
             for fold, group in ((classical, "leave_one_out"), (full, "full_library")):
                 folds += [fold(group=group, learn=tuple(n for n in own if n != one), test=(one,)) for one in own]
@@ -152,7 +152,7 @@ class AngleStudy:
             f"A perfect choice would gain {room.mean():.4f} in IoU over the static sequence, most of all where "
             f"{self.axis.lower()} is {self.values[int(room.mean(axis=0).argmax())]}. A policy wins only if its right "
             "choices bring more of that than its wrong ones cost. The rows set the paper's approximator, SNoW on "
-            "local binary patterns, beside ridge regression on all features, and test the paper's own guess: that "
+            "local binary patterns, beside the linear one, and test the paper's own guess: that "
             "there were too few images to learn from."
         )
         images = {
@@ -162,7 +162,7 @@ class AngleStudy:
         }
         rows = []
         for group, count in images.items():
-            for each, name in ((_PAPERS, "SNoW"), (_LEAST, "ridge")):
+            for each, name in ((_PAPERS, "SNoW"), (_LEAST, "linear")):
                 gain = scores[group].policies[each] - scores[group].policies[_STATIC]
                 won, lost = (
                     f"{side.sum()} of {len(gain)}: {gain[side].sum() / len(gain):+.4f}" for side in (gain > 0, gain < 0)

@@ -45,7 +45,7 @@ def _trial(options: Options) -> Trial:
         Fold(
             learn=tuple(_block(options, noise, other) for other in numbers if other != forest),
             test=(_block(options, noise, forest, is_true=True),),
-            approximators=(Approximator.RIDGE,),
+            approximators=(Approximator.LINEAR,),
             group=str(percent),
         )
         for noise, percent in enumerate(PERCENTS)
