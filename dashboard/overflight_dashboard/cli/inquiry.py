@@ -38,21 +38,40 @@ def operators() -> None:
 
 
 def study(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="label-noise, sun-angle, view-angle or policies.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME",
+            help="label-noise, sun-angle, view-angle, policies, roof-classifiers, learning-curve, active-learning "
+            "or agreement.",
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for report.html and summary.json.")],
     labelled_set: Annotated[
         Path | None, typer.Option("--set", metavar="DIR", help="A folder with set.json, train/ and test/.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same report.")] = 0,
     forests: Annotated[int | None, typer.Option(metavar="N", show_default="5", help="How many to render.")] = None,
+    towns: Annotated[
+        int | None, typer.Option(metavar="N", show_default="6", help="How many to render, for the studies of roofs.")
+    ] = None,
+    answers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Polygons with a labeler and an answer; agreement only.")
+    ] = None,
+    images: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="A file or folder that the --answers are about.")
+    ] = None,
+    resolution: Resolution = None,
     depth: Annotated[
         int | None, typer.Option(metavar="N", show_default="4; 6 for label-noise", help="As for `train`.")
     ] = None,
     operators: Annotated[str | None, typer.Option(metavar="NAMES", help="As for `train`; policies only.")] = None,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="As for `train`, where a set is trained on.")] = None,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="As for `train`, where a network is trained.")] = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one of the papers' experiments."""
     options = {"set": labelled_set, "forests": forests, "depth": depth, "operators": operators, "steps": steps}
-    typer.echo(reports.of(overflight.study(name, out, seed=seed, runner=queued_runner(workers), **options), as_json))
+    for_roofs = {"towns": towns, "answers": answers, "images": images or None, "resolution": resolution}
+    studied = overflight.study(name, out, seed=seed, runner=queued_runner(workers), **options, **for_roofs)
+    typer.echo(reports.of(studied, as_json))

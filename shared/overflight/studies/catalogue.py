@@ -1,12 +1,12 @@
 """The studies by name, and the function that runs one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from overflight.api import Place
+from overflight.api import Place, rasters_at
 from overflight.control.graph import Graph
 from overflight.errors import InputError
 from overflight.outputs import refuse_to_replace
@@ -15,6 +15,7 @@ from overflight.plans.loop import run_in_loop
 from overflight.plans.plan import Job, Runner
 from overflight.studies import policies, publishing
 from overflight.studies.forests import CLASSICAL, FULL, Options
+from overflight.studies.roofs import labelers, sources
 from overflight.studies.sets import open_set
 
 _MOST_FORESTS = 20
@@ -50,11 +51,43 @@ def _policies(
     return policies.job_for(open_set(Path(set)), out, seed, depth, operators, steps)
 
 
+def _on_roofs(name: str, out: Path, seed: int, set: Place | None = None, towns: int | None = None) -> Job:
+    return sources.job_for(name, out, seed, set, towns)
+
+
+def _roof_classifiers(
+    out: Path, seed: int, set: Place | None = None, towns: int | None = None, steps: int | None = None
+) -> Job:
+    return sources.job_for("roof-classifiers", out, seed, set, towns, has_network=True, steps=steps)
+
+
+def _agreement(
+    out: Path,
+    seed: int,
+    set: Place | None = None,
+    towns: int | None = None,
+    answers: Place | None = None,
+    images: Place | Iterable[Place] | None = None,
+    resolution: float | None = None,
+) -> Job:
+    if answers is None and images is None and resolution is None:
+        return _on_roofs("simulated-agreement", out, seed, set, towns)
+    if answers is None or images is None:
+        raise InputError("Real labels need both --answers FILE and the --images that were labelled.")
+    if set is not None or towns is not None:
+        raise InputError("--set and --towns are for simulated labelers, so they cannot go with --answers.")
+    return labelers.job_for(Path(answers), rasters_at(images, resolution), out, seed)
+
+
 STUDIES: dict[str, Callable[..., Job]] = {
     "label-noise": _label_noise,
     "sun-angle": partial(_angles, "sun-angle"),
     "view-angle": partial(_angles, "view-angle"),
     "policies": _policies,
+    "roof-classifiers": _roof_classifiers,
+    "learning-curve": partial(_on_roofs, "learning-curve"),
+    "active-learning": partial(_on_roofs, "active-learning"),
+    "agreement": _agreement,
 }
 
 
