@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import accuracy, expansion, out_of_fold, speed, tiling
+from benchmarks import accuracy, expansion, out_of_fold, roofs, speed, tiling
 from benchmarks.harness import SETS
 
 _TABLES = {
@@ -11,6 +11,8 @@ _TABLES = {
     "tiling": tiling.run,
     "out-of-fold": out_of_fold.run,
     "expansion": expansion.run,
+    "grouping": roofs.grouping,
+    "heights": roofs.heights,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -7,7 +7,7 @@ from overflight.control.graph import Graph
 from overflight.control.paths import cost
 from overflight.control.request import MAX_SEQUENCES, graph_for
 from overflight.errors import InputError
-from overflight.operators import Colour
+from overflight.operators import Colour, Mask
 from overflight.operators.library import LIBRARY
 from overflight.targets import TARGETS
 
@@ -42,7 +42,8 @@ def test_parts_cover_every_sequence_once(block, most_cost):
 
 def test_a_shared_prefix_is_paid_once(block):
     recipes = [block.graph.recipe(number) for number in range(block.graph.count)]
-    assert cost(recipes) == pytest.approx(block.graph.work(0)[block.graph.root])
+    masks = sum(LIBRARY[recipe[-2].operator].gives is Mask for recipe in recipes)
+    assert cost(recipes) == pytest.approx(block.graph.work(0)[block.graph.root] + masks * LIBRARY["components"].cost)
     assert all(cost(pair) < sum(cost([one]) for one in pair) for pair in pairwise(recipes[:5]))
 
 
@@ -63,7 +64,7 @@ def test_a_set_leaves_out_what_the_bands_cannot_serve():
         ("treshold", 4, "Did you mean threshold"),
         ("ndvi", 4, "needs 4 bands, but the imagery has 3"),
         ("standard,hue", 4, "to a mask through hue"),
-        ("standard", 1, "No sequence of at most 1"),
+        ("network,threshold", 1, "No sequence of at most 1"),
         ("", 4, "No sequence"),
         ("standard", 0, "--depth must be from 1 to 8, not 0"),
         ("all", 8, rf"make [\d,]+ sequences, and the limit is {MAX_SEQUENCES:,}"),

@@ -8,6 +8,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from overflight.control.paths import last_cost
 from overflight.operators.contract import Operator, Recipe, Step
 from overflight.operators.library import LIBRARY
 from overflight.operators.submit import SUBMIT
@@ -93,10 +94,16 @@ class Graph:
 
         return of(*self.root)
 
+    def costs(self, rows: Table, level: int) -> NDArray[np.float64]:
+        """What these rows of the table pay for their step at this level: nothing, past their end."""
+        return np.asarray(self._costs[rows[:, level - 1] if level else 0, rows[:, level]])
+
     @cached_property
-    def step_costs(self) -> NDArray[np.float64]:
-        """To be indexed by the table: the last one, for -1, is nothing."""
-        return np.array([*(LIBRARY[step.operator].cost for step in self.steps), 0], np.float64)
+    def _costs(self) -> NDArray[np.float64]:
+        """By the number of the step before, and the step's own."""
+        return np.pad([[last_cost((before, step)) for step in self.steps] for before in self.steps], (0, 1)).astype(
+            float
+        )
 
     def recipe(self, sequence: int) -> Recipe:
         return tuple(self.steps[number] for number in self.table[sequence].tolist() if number >= 0)

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from overflight.imagery.pixels import Patch
 from overflight.operators.contract import Context, Recipe
 from overflight.operators.library import LIBRARY
-from overflight.operators.tokens import Colour, Hypothesis, Labeling, Parallelograms, Token
+from overflight.operators.parting import components
+from overflight.operators.submit import SUBMIT
+from overflight.operators.tokens import Colour, Hypothesis, Labeling, Mask, Parallelograms, Token
 
 
 class Tokens:
@@ -44,9 +46,15 @@ def prefixes(recipes: Iterable[Recipe]) -> list[Recipe]:
     return list(dict.fromkeys(recipe[: end + 1] for recipe in recipes for end in range(len(recipe))))
 
 
+def last_cost(prefix: Recipe) -> float:
+    """Of its last step. Submitting a mask costs what telling its objects apart does."""
+    submits_mask = prefix[-1] == SUBMIT and LIBRARY[prefix[-2].operator].gives is Mask
+    return (components if submits_mask else LIBRARY[prefix[-1].operator]).cost
+
+
 def cost(recipes: Iterable[Recipe]) -> float:
     """Nominal milliseconds a megapixel for running these paths together."""
-    return sum(sorted(LIBRARY[prefix[-1].operator].cost for prefix in prefixes(recipes)))
+    return sum(sorted(map(last_cost, prefixes(recipes))))
 
 
 def reach_px(recipes: Iterable[Recipe], resolution_m: float) -> int:

@@ -1,9 +1,11 @@
 """From tallies to rewards, and from rewards to Q-values."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from overflight.control.graph import Graph
+from overflight.control.graph import Graph, Table
 from overflight.operators.contract import Step
 
 Tallies = NDArray[np.integer]  # ..., (hits, misses, false alarms)
@@ -38,9 +40,9 @@ def optimum(tallies: Tallies, by_pixels: bool) -> NDArray[np.intp]:
     return chosen
 
 
-def charges(graph: Graph, price: float) -> Values:
-    """What each step pays, at `price` for a nominal CPU-second a megapixel. To be indexed by the graph's table."""
-    return max(price, _LEAST_PRICE) / 1000 * graph.step_costs
+def charges(graph: Graph, rows: Table, levels: Iterable[int], price: float) -> Values:
+    """What rows of the graph's table pay for these steps, at `price` for a nominal CPU-second a megapixel."""
+    return np.asarray(sum(graph.costs(rows, level) for level in levels) * (max(price, _LEAST_PRICE) / 1000))
 
 
 class QValues:
@@ -62,7 +64,7 @@ class QValues:
         for level in reversed(range(self._table.shape[1])):
             firsts = self._firsts[level + 1]
             best_next = np.maximum.reduceat(below, np.searchsorted(below_firsts, firsts), axis=-1)
-            below, below_firsts = best_next - charges(graph, price)[self._table[firsts, level]], firsts
+            below, below_firsts = best_next - charges(graph, self._table[firsts], [level], price), firsts
             self._q.insert(0, below)
 
     def at(self, sequence: int, level: int) -> dict[Step, Values]:

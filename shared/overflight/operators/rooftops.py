@@ -2,8 +2,9 @@
 
 import numpy as np
 import shapely
+from affine import Affine
 
-from overflight.imagery.ground import centres
+from overflight.imagery.ground import centres, moved
 from overflight.labels.truth import counted
 from overflight.operators.contract import Arrays, Context, Course, operator
 from overflight.operators.tokens import Colour, Parallelograms
@@ -15,14 +16,14 @@ def _fit_filters(course: Course) -> Arrays:
     from overflight.roofs.fitting import fit_filters  # it needs scikit-learn, which detection is spared
 
     examples, scale = [], 1
-    for lesson in course.lessons:
+    for lesson in course.lessons if course.parts_objects else ():  # a mask has no outline between roofs that touch
         patch, truth, known = lesson.patch, lesson.truth, np.zeros_like(lesson.truth.known)
         known[lesson.core.slices] = truth.known[lesson.core.slices]
         pixels, valid, scale = coarsened(patch.pixels, patch.valid, course.resolution_m)
         # The halo may hold labels that are held out.
         outlines = truth.shapes[shapely.area(truth.shapes) > 0]
         outlines = outlines[counted(centres(outlines), lesson.core, known)]
-        coarse = shapely.transform(outlines, lambda xy, scale=scale: xy / scale)
+        coarse = shapely.simplify(moved(outlines, Affine.scale(1 / scale)), 0.5)
         examples.append((pixels, valid, coarse_mask(known, scale), coarse, patch.angles))
     return fit_filters(examples, course.resolution_m * scale)
 

@@ -107,12 +107,14 @@ def _aggregate(unit: Unit) -> Json:
     best = int(np.searchsorted(allowed, q.best()))
 
     further_price = choice.FURTHER_PRICE if trial.price is None else trial.price
-    charges = values.charges(graph, further_price)[graph.table[allowed]].sum(axis=1)
-    pool = np.array([best])
-    if not by_pixels:
+    table = graph.table[allowed]
+    charges = values.charges(graph, table, range(graph.depth + 1), further_price)
+    if by_pixels:  # one path, which begins as the best does, and whose later steps repay their cost
+        pool = np.where(table[:, 0] == table[best, 0], rewards - charges, -np.inf).argmax(axis=0, keepdims=True)
+    else:
         leading = np.argsort(-rewards, kind="stable")[:_POOLED]
         # The grouping earns little as one hypothesis, and may still find what the others miss.
-        leading = np.union1d(leading, np.flatnonzero((graph.table[allowed] >= 0).sum(axis=1) == 2))
+        leading = np.union1d(leading, np.flatnonzero((table >= 0).sum(axis=1) == 2))
         recipes, found = [graph.recipe(n) for n in allowed[leading]], np.hstack([found_in(r[leading]) for r in rows])
         pool = leading[choice.pool(recipes, rewards[leading], found, int(totals[best, :2].sum()), further_price)]
     weights = choice.weights(tallies[:, best])

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from overflight.api import Place, fit_for, rasters_at
-from overflight.control.paths import Tokens, cost, prefixes
+from overflight.control.paths import Tokens, cost, last_cost, prefixes
 from overflight.errors import InputError, ModelError
 from overflight.files import Data
 from overflight.imagery.angles import Angles
@@ -67,7 +67,7 @@ def explain(
     q = {(*state.after, step): value for state in search.states for step, value in state.q}
     paths = [
         ExplainedPath(
-            steps=[ExplainedStep(step=str(e[-1]), q=q[e], cost=cost([e[-1:]])) for e in prefixes([path.steps])],
+            steps=[ExplainedStep(step=str(e[-1]), q=q[e], cost=last_cost(e)) for e in prefixes([path.steps])],
             reward=path.reward,
             cost=cost([path.steps]),
         )
@@ -155,7 +155,7 @@ def _describe_paths(page: Page, model: Model, search: Search, q: dict[Recipe, fl
     def grow(state: Recipe, parent: int) -> None:
         for place, edge in enumerate(edge for edge in edges if edge[:-1] == state):
             settings = ", ".join(f"{name}={value:g}" for name, value in edge[-1].settings)
-            lines = [edge[-1].operator, settings, f"Q {q[edge]:.3f}, cost {cost([edge[-1:]]):g}"]
+            lines = [edge[-1].operator, settings, f"Q {q[edge]:.3f}, cost {last_cost(edge):g}"]
             is_best = edge == model.recipes[0][: len(edge)]
             nodes.append(Node(lines, parent, len(edge), nodes[-1].row + (place > 0), is_best))
             grow(edge, len(nodes) - 1)
