@@ -8,7 +8,7 @@ import numpy as np
 from overflight.evaluation.roc import Ranking
 from overflight.learning.active import LEARNERS, Learner, PapersRule, Passive
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
-from overflight.reports.page import Page
+from overflight.reports.page import Line, Page
 from overflight.roofs.plane import Floats, Mask
 from overflight.studies.publishing import report_stage
 from overflight.studies.roofs import candidates, figures
@@ -96,12 +96,12 @@ def _measure(page: Page, counts: list[int], runs: _Runs, measure: int, best: flo
 
     page.table(
         (
-            title,
-            "Passive",
+            "Way of asking",
+            f"{title}, passive",
             f"Answers for {GOAL:.0%} of that",
             f"For {GOAL:.0%} of {best:.3f}",
             "Asked in all",
-            "By then",
+            "Score by then",
         ),
         [
             (
@@ -117,6 +117,7 @@ def _measure(page: Page, counts: list[int], runs: _Runs, measure: int, best: flo
     )
     shown = {way: int(np.searchsorted(counts, runs.asked[way])) + 1 for way in _WAYS}
     lines = {way: figures.mean_line(counts[:end], runs.curves[way][:, :end, measure]) for way, end in shown.items()}
+    lines[f"{GOAL:.0%} of {best:.3f}"] = Line([counts[0], counts[-1]], [GOAL * best] * 2, is_dashed=True)
     page.chart("Answers", title, lines, is_log_x=True)
     return {
         "label_share_for_98": {way: count and count / counts[-1] for way, count in own.items()},

@@ -74,10 +74,11 @@ def _kappas(page: Page, pairs: list[_Pair]) -> Json:
         ],
     )
     first, second, cells = max(pairs, key=lambda pair: sum(pair.confusion))
+    counts = [f"{count:,}" for count in cells]
     page.text("Each row is a confusion matrix. That of the pair with the most candidates in common:")
     page.table(
         ("", f"{second}: roof", f"{second}: non-roof"),
-        [(f"{first}: roof", *cells[:2]), (f"{first}: non-roof", *cells[2:])],
+        [(f"{first}: roof", *counts[:2]), (f"{first}: non-roof", *counts[2:])],
     )
     listed = [
         {

@@ -16,7 +16,7 @@ from overflight.studies.roofs.table import Table
 _SIGHTS = {
     "nine": "the nine",
     "all": f"all {len(ROOF_FEATURES)} of the grouping",
-    "pooled": "those and the network's maps",
+    "pooled": "all, and the network's maps",
 }
 MOST_NEIGHBOURS = 5000
 

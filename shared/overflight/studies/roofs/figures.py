@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from overflight.evaluation.overlay import COLOURS, Picture, in_colour
 from overflight.evaluation.roc import FALSE_POSITIVE_RATES
 from overflight.imagery.pixels import read
-from overflight.imagery.tiles import Window, whole
+from overflight.imagery.tiles import Window
 from overflight.plans.plan import Json
 from overflight.reports.page import Line, Page
 from overflight.roofs.plane import Floats
@@ -58,10 +58,10 @@ def picture(table: Table, row: int, colour: tuple[int, int, int]) -> Picture:
     corners, grid = table.corners[row], grid_of(table.images[table.image[row]].raster)
     side = min(max(round(1.7 * np.ptp(corners, axis=0).max()), _LEAST_VIEW_PX), *grid.shape)
     left, top = np.clip(corners.mean(axis=0) - side / 2, 0, np.subtract(grid.shape[::-1], side)).astype(int).tolist()
-    pixels = in_colour(read(grid, Window(top, left, top + side, left + side).clipped(whole(grid.shape))).pixels)
+    pixels = in_colour(read(grid, Window(top, left, top + side, left + side)).pixels)
     shown = cv2.resize(pixels, (_PICTURE_PX, _PICTURE_PX), interpolation=cv2.INTER_CUBIC)
     outline = np.rint((corners - (left, top)) * _PICTURE_PX / side).astype(np.int32)
-    return np.asarray(cv2.polylines(shown, [outline], True, colour, 1, cv2.LINE_AA), np.uint8)
+    return np.asarray(cv2.polylines(shown, [outline], True, colour, 2, cv2.LINE_AA), np.uint8)
 
 
 def strip(page: Page, table: Table, rows: Iterable[int], captions: Iterable[str]) -> None:

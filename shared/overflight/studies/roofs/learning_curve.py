@@ -50,8 +50,9 @@ def _curves(page: Page, labels: list[int], curves: Floats) -> Json:
     for measure, title in enumerate(MEASURES.values()):
         lines = {name: figures.mean_line(PERCENTS, curves[:, :, n, measure], not n) for n, name in enumerate(_NAMES)}
         page.chart(f"Percent of the {labels[-1]:,} labels", title, lines)
+    page.text("The ROC areas:")
     page.table(
-        ("Labels", *(f"ROC area of {name}" for name in _NAMES)),
+        ("Labels", *_NAMES),
         [
             (f"{percent}% ({labels[step]:,})", *map(figures.mean_text, curves[:, step, :, AREA].T))
             for step, percent in enumerate(PERCENTS)
