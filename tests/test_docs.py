@@ -14,6 +14,12 @@ def test_the_python_examples_run_and_map_an_unseen_town(tmp_path, monkeypatch):
     assert len(names["found"].outlines) == names["detected"].images[0].objects
 
 
+def test_the_example_of_tracing_finds_most_roofs():
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "roofs.md").read_text(), re.DOTALL)[1], names)
+    assert names["steps"].count("found") > 0.8 * len(names["steps"]) > 10
+
+
 def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
