@@ -14,16 +14,15 @@ import numpy as np
 
 from benchmarks.harness import about, folder_of, header, row
 from overflight.api import training_job
-from overflight.control.choice import FURTHER_PRICE, pool
+from overflight.control.earnings import Earnings
 from overflight.control.expansion import expand
 from overflight.control.graph import Graph
 from overflight.control.paths import Tokens
 from overflight.control.rewards import Referee
-from overflight.control.scoring import found_in, scorer_for
-from overflight.control.values import rewards
+from overflight.control.scoring import scorer_for
 from overflight.evaluation.tally import Tally
 from overflight.learning import judge
-from overflight.learning.about import About, Judge, KeptPath, Policy
+from overflight.learning.about import About, Judge, Policy
 from overflight.learning.examples import Examples, examine, examples
 from overflight.learning.lessons import Lesson
 from overflight.learning.model import Model
@@ -52,18 +51,16 @@ def _learn(ground: Ground, graph: Graph, taught: list[tuple[Lesson, Arrays]], ne
     ]
     everything, subject = range(graph.count), ground.subject()
     rows = [expand(graph, everything, t.image, t.context, scorer_for(referee, t.context)).rows for t, referee in blocks]
-    totals = sum(each[:, :3] for each in rows)
-    earned = rewards(totals, by_pixels=False)
-    found = np.hstack([found_in(each) for each in rows])
-    kept = pool([graph.recipe(number) for number in everything], earned, found, totals[0, :2].sum(), FURTHER_PRICE)
-    recipes = [graph.recipe(number) for number in kept]
+    earnings = Earnings(graph, np.arange(graph.count), rows, False, None)
+    kept = earnings.kept(earnings.pool)
+    recipes = [path.steps for path in kept]
     pooled = Examples.pooled([examples(Policy.PER_OBJECT, recipes, *block, subject.whole_px) for block in blocks])
     about = About(
         **dict(subject),
         policy=Policy.PER_OBJECT,
         approximator=None,
-        paths=tuple(KeptPath(steps=graph.recipe(number), reward=earned[number]) for number in kept),
-        judge=Judge(kind="logistic", features=NAMES, threshold=judge.threshold_for(earned.max())),
+        paths=kept,
+        judge=Judge(kind="logistic", features=NAMES, threshold=judge.threshold_for(kept[0].reward)),
     )
     return Model(about, {"network": network, "judge": judge.fit(*pooled)})
 

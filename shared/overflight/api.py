@@ -30,7 +30,7 @@ from overflight.plans import train as training
 from overflight.plans.cache import code_digest
 from overflight.plans.inputs import spec_of, title_of
 from overflight.plans.loop import run_in_loop
-from overflight.plans.plan import Job, Json, Runner
+from overflight.plans.plan import Job, Runner
 from overflight.targets import target_named
 
 Place = str | PathLike[str]
@@ -69,14 +69,23 @@ def train(
     Every sequence of at most `depth` of the `operators` is tried, and pays `price` for each nominal CPU-second a
     megapixel. The `policy` decides among them on new imagery.
     """
-    choices: Json = {
-        "policy": policy,
-        "operators": operators,
-        "depth": depth,
-        "price": price,
-        "approximator": approximator,
-    }
-    job = training_job(images, labels, target, out, area=area, resolution=resolution, seed=seed, steps=steps, **choices)
+    job = training_job(
+        images,
+        labels,
+        target,
+        out,
+        area=area,
+        resolution=resolution,
+        seed=seed,
+        steps=steps,
+        policy=policy,
+        operators=operators,
+        depth=depth,
+        price=price,
+        approximator=approximator,
+        angles=angles,
+        time=time,
+    )
     refuse_to_replace_with_model(Path(out))
     with runner(job) as results:
         return training.deliver(job.spec, results)

@@ -60,11 +60,11 @@ def test_the_optimum_is_the_best_of_all_ways_to_give_each_tile_a_sequence(by_pix
 
 
 def test_the_pool_takes_the_paths_that_find_what_the_first_misses():
-    earned, found = np.array([0.8, 0.5, 0.3, 0.6]), np.zeros((4, 1000), bool)
+    found = np.zeros((4, 1000), bool)
     found[0, :700] = found[1, :500] = found[2, 600:900] = found[3, 100:701] = found[3, 950] = True
-    assert choice.pool(RECIPES[:4], earned, found, 1000, 0.5) == [0, 2]
-    assert choice.pool(RECIPES[:4], earned, found, 1000, 900) == [0]
-    assert len(choice.pool(RECIPES[:20], np.zeros(20), np.eye(20, dtype=bool), 20, 0)) == choice.MAX_POOL
+    assert choice.pool(RECIPES[:4], found, 1000, 0.5) == [0, 2]
+    assert choice.pool(RECIPES[:4], found, 1000, 900) == [0]
+    assert len(choice.pool(RECIPES[:20], np.eye(20, dtype=bool), 20, 0)) == choice.MAX_POOL
 
 
 def test_the_portfolio_serves_each_kind_of_tile_before_it_takes_runners_up():

@@ -59,3 +59,5 @@ def test_a_model_whose_operator_has_since_changed_its_settings_says_so(plain, tm
     model.Model(known.about.model_copy(update={"paths": (path,)}), known.fitted).save(tmp_path / "m")
     with pytest.raises(ModelError, match=r"threshold\(height=1\), but the installed threshold has other settings"):
         load_model(tmp_path / "m")
+    model.publish_model(plain.model, tmp_path / "m")  # so training again is allowed
+    assert load_model(tmp_path / "m").about == known.about

@@ -56,3 +56,16 @@ def test_a_wrong_result_is_refused(gives, made, message):
 
     with pytest.raises(OperatorError, match=message):
         mine.run(Colour(np.dstack([PLANE] * 3)), Context(1, PLANE == 0, {}), Step("mine"))
+
+
+@pytest.mark.parametrize(
+    ("number", "evidence", "message"),
+    [(7, (4, 4), "not from 0 to its count, 2"), (-1, (4, 4), "not from 0"), (1, (2, 2), r"shape \(2, 2\), not")],
+)
+def test_a_labeling_that_compiled_loops_would_overrun_is_refused(number, evidence, message):
+    @operator(cost=1)
+    def careless(grey: Grey, context: Context) -> Labeling:
+        return Labeling(np.full((4, 4), number, np.int32), 2, Probability(np.zeros(evidence, np.uint8)))
+
+    with pytest.raises(OperatorError, match=message):
+        careless.run(Grey(np.zeros((4, 4), np.uint8)), Context(1, np.ones((4, 4), bool), {}), careless.steps(1)[0])

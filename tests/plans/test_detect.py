@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
 from overflight.labels.survey import Form
 from overflight.learning.model import Model
+from overflight.operators.library import LIBRARY
 
 
 def detect(image, model, out, transform=PLACE, **options):
@@ -191,3 +193,8 @@ def test_the_mask_of_a_small_area_shows_its_roofs_whole_and_nothing_else(plain, 
     roofs, columns = burn(found.outlines, whole(values.shape)) > 0, np.arange(values.shape[1])
     assert roofs[:, 1490:].any()
     assert (values == np.where(roofs, 1, np.where((columns >= 1400) & (columns < 1490), 0, 255))).all()
+
+
+def test_an_operator_that_looks_very_far_still_leaves_tiles(plain, tmp_path, monkeypatch):
+    monkeypatch.setitem(LIBRARY, "threshold", replace(LIBRARY["threshold"], halo_px=1100))
+    assert len(detect(plain.unseen, plain.model, tmp_path).outlines) == len(plain.truth)

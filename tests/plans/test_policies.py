@@ -67,7 +67,7 @@ def test_policies_that_choose_by_cell_map_both_lights_where_a_static_one_cannot(
     trained = overflight.train(taught, taught, target, tmp_path / "m", policy=policy, operators=BY_BRIGHTNESS, depth=3)
     results = trained.about.training.search.policies
     assert results[Policy.STATIC].cross_validated.share + 0.1 < results[policy].cross_validated.share <= 1
-    assert results[Policy.BEST_FIRST].cost < results[Policy.LEAST_COMMITMENT].cost
+    assert results[Policy.BEST_FIRST].cost <= results[Policy.LEAST_COMMITMENT].cost
     assert overflight.evaluate(unseen, trained.model, unseen).iou > 0.85
 
 

@@ -19,6 +19,7 @@ from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
 from overflight.learning.model import Model
 from overflight.objects.candidates import Candidates
+from overflight.plans import heights
 from overflight.scenes import MID_MORNING, render_town
 
 ALL_FORMATS = ["gpkg", "geojson", "cityjson", "gltf", "wireframe"]
@@ -189,3 +190,25 @@ def test_other_targets_have_no_solids_and_a_model_keeps_its_target(plain, tmp_pa
         overflight.detect(plain.unseen, tmp_path / "m", tmp_path, formats="gltf")
     with pytest.raises(InputError, match="--target is roofs, but"):
         overflight.detect(plain.unseen, tmp_path / "m", tmp_path, target="roofs")
+
+
+def test_training_takes_the_angles_that_it_is_given(plain, tmp_path):
+    def runner(job):
+        raise LookupError(job.spec["images"][0]["angles"])
+
+    with pytest.raises(LookupError, match=r"'sun_elevation_deg': 4\d\.\d+, 'off_nadir_deg': 20"):
+        overflight.train(
+            plain.image,
+            plain.labels,
+            "roofs",
+            tmp_path / "m",
+            angles={"off_nadir_deg": 20},
+            time="2024-08-20T08:30Z",
+            runner=runner,
+        )
+
+
+def test_roofs_that_need_much_of_the_image_are_measured_in_parts_to_the_same_heights(town, tmp_path, monkeypatch):
+    together = mapped(town, tmp_path)
+    monkeypatch.setattr(heights, "_USUAL_PX", 500**2)
+    assert np.array_equal(mapped(town, tmp_path).height_m, together.height_m, equal_nan=True)

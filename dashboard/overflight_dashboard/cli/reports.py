@@ -39,7 +39,7 @@ def _of_training(result: Trained) -> str:
     lines = [
         f"Learned {about.target} from {taught}{_area(training.ground_m2)}, at {about.resolution_m:g} m a pixel.",
         f"Kept {len(about.paths)} of {training.search.sequences:,} operator sequences, for the policy {about.policy}.",
-        f"The best by itself: {' > '.join(map(str, about.paths[0].steps))}",
+        f"The first: {' > '.join(map(str, about.paths[0].steps))}",
         *_sampled(training),
         *_of_policies(about),
         *_left_out(result.left_out),

@@ -13,21 +13,19 @@ MAX_POOL = 6
 MAX_PORTFOLIO = 16
 _RUNNERS_UP = 4
 _JUDGING_CHARGE = 0.003  # one more hypothesis takes time to judge, and brings more false candidates
-FURTHER_PRICE = 0.5  # unless the user sets a price, what a policy pays for each path beyond the best
 
 
-def pool(recipes: Sequence[Recipe], earned: Values, found: NDArray[np.bool_], objects: int, price: float) -> list[int]:
-    """The path that earns most for its cost, then those that find enough of what the others miss to repay theirs.
+def pool(recipes: Sequence[Recipe], found: NDArray[np.bool_], objects: int, price: float) -> list[int]:
+    """The first path, then those that find enough of what the others miss to repay their cost.
 
     `found` has a row for each path and a column for each of the true `objects`.
     """
-    per_ms = price / 1000
-    kept = [int(np.argmax(earned - per_ms * np.array([cost([recipe]) for recipe in recipes])))]
+    kept = [0]
     while objects and len(kept) < MAX_POOL:
         so_far = [recipes[number] for number in kept]
         extra_cost = np.array([cost([*so_far, recipe]) for recipe in recipes]) - cost(so_far)
         newly_found = (found & ~found[kept].any(axis=0)).sum(axis=1)
-        gain = newly_found / objects - per_ms * extra_cost - _JUDGING_CHARGE
+        gain = newly_found / objects - price / 1000 * extra_cost - _JUDGING_CHARGE
         if gain.max() <= 0:
             break
         kept.append(int(np.argmax(gain)))

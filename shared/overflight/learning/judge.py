@@ -15,10 +15,14 @@ _PENALTY = 10
 _FEW = 3  # with fewer right or wrong examples than this, there is nothing to learn from
 
 
+def has_enough(is_right: NDArray[np.bool_]) -> bool:
+    return bool(min(is_right.sum(), (~is_right).sum()) >= _FEW)
+
+
 def fit(features: Features, is_right: NDArray[np.bool_]) -> Arrays:
     from sklearn.linear_model import LogisticRegression  # detection never gets here, and is spared the import
 
-    if min(is_right.sum(), (~is_right).sum()) < _FEW:
+    if not has_enough(is_right):
         return trusting_the_map(features.shape[1])
     # Shrinking the features strengthens the penalty, whose parameter has another name from scikit-learn 1.10 on.
     mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.01) * _PENALTY**0.5

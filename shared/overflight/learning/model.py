@@ -55,9 +55,7 @@ def load_model(path: str | PathLike[str]) -> Model:
     return load_unchanged(File.at(Path(path), ModelError))
 
 
-@lru_cache(maxsize=4)
-def load_unchanged(file: File) -> Model:
-    path = file.unchanged()
+def _read(path: Path) -> tuple[About, Arrays]:
     try:
         with safetensors.safe_open(path, "numpy") as stored:
             header = json.loads((stored.metadata() or {})[_KEY])
@@ -69,11 +67,16 @@ def load_unchanged(file: File) -> Model:
             arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118 (not a mapping)
         if header["sha256"] != _digest(header["about"], arrays):
             raise ModelError(f"{path} is damaged: its contents do not match their checksum. Copy or train it again.")
-        about = About.model_validate(header["about"])
+        return About.model_validate(header["about"]), arrays
     except OSError as cause:
         raise ModelError(f"{path} cannot be read: {cause}.") from cause
     except (safetensors.SafetensorError, ValidationError, KeyError, TypeError, ValueError) as cause:
         raise ModelError(f"{path} is damaged, or is not an Overflight model. `overflight train` makes one.") from cause
+
+
+@lru_cache(maxsize=4)
+def load_unchanged(file: File) -> Model:
+    about, arrays = _read(path := file.unchanged())
     operators = {step.operator for kept in about.paths for step in kept.steps}
     if (
         absent := (operators - set(LIBRARY))
@@ -84,7 +87,7 @@ def load_unchanged(file: File) -> Model:
     for step in (step for kept in about.paths for step in kept.steps):
         if dict(step.settings).keys() != LIBRARY[step.operator].grid.keys():
             raise ModelError(f"{path} runs {step}, but the installed {step.operator} has other settings. Train again.")
-    fitted: dict[str, dict[str, NDArray[Any]]] = {}
+    fitted: dict[str, dict[str, NDArray[Any]]] = {name: {} for name in sorted(operators) if LIBRARY[name].fit}
     for key, array in arrays.items():
         owner, _, name = key.partition("/")
         fitted.setdefault(owner, {})[name] = array
@@ -98,7 +101,7 @@ def refuse_to_replace_with_model(path: Path) -> None:
         raise OutputError(f"{path} is a folder, but --out names the model's file, such as {path / 'my.model'}.")
     if path.exists() or path.is_symlink():
         try:
-            load_model(path)
+            _read(File.at(path, ModelError).path)
         except ModelError as cause:
             raise not_ours(path) from cause
 

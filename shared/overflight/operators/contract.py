@@ -84,6 +84,7 @@ class Operator:
     cost: float  # nominal CPU milliseconds a megapixel; the clock would make results vary
     grid: Mapping[str, tuple[float, ...]]
     halo_px: int  # how far from a pixel it looks, besides twice each setting in metres
+    halo_m: float  # and how much farther, on the ground
     fit: Fit | None  # learns `context.fitted[name]` from labels
     bands: int  # the fewest that it can work with: 3 for red, green and blue, 4 with near-infrared
     needs_scene: bool
@@ -107,7 +108,7 @@ class Operator:
 
     def reach_px(self, step: Step, resolution_m: float) -> int:
         lengths_m = sum(value for name, value in step.settings if name.endswith("_m"))
-        return self.halo_px + math.ceil(2 * lengths_m / resolution_m)
+        return self.halo_px + math.ceil((self.halo_m + 2 * lengths_m) / resolution_m)
 
     def run(self, token: Token, context: Context, step: Step) -> Token:
         """Apply it, and hold it to its word: compiled loops would read past an array of the wrong size."""
@@ -117,20 +118,29 @@ class Operator:
         if isinstance(made, Parallelograms):
             return made
         shape, dtype = context.valid.shape, np.dtype(np.int32 if isinstance(made, Labeling) else np.uint8)
+        if isinstance(made, Mask | Labeling) and made.evidence is not getattr(token, "evidence", token):
+            _check(step, made.evidence, np.dtype(np.uint8), shape)
         if isinstance(made, Mask):
             shape, dtype = context.valid_bits.shape, context.valid_bits.dtype
         elif isinstance(made, Colour):
             shape = (*shape, *(token.pixels.shape[2:] if isinstance(token, Colour) else made.pixels.shape[2:]))
-        for array in made.content:
-            if array.shape != shape or array.dtype != dtype:
-                raise OperatorError(f"{step} gave {array.dtype} of shape {array.shape}, not {dtype} of shape {shape}.")
+        _check(step, made, dtype, shape)
+        if isinstance(made, Labeling) and made is not token and made.ids.view(np.uint32).max() > made.count:
+            raise OperatorError(f"{step} gave ids that are not from 0 to its count, {made.count}.")
         return made
+
+
+def _check(step: Step, token: Token, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
+    for array in token.content:
+        if array.shape != shape or array.dtype != dtype:
+            raise OperatorError(f"{step} gave {array.dtype} of shape {array.shape}, not {dtype} of shape {shape}.")
 
 
 def operator(
     *,
     cost: float,
     halo_px: int = 0,
+    halo_m: float = 0,
     fit: Fit | None = None,
     bands: int = 1,
     needs_scene: bool = False,
@@ -151,6 +161,6 @@ def operator(
             raise OperatorError(f"Give {name} a tuple of values for each argument after its context, and no others.")
         looks_back = reads_evidence and not {Mask, Labeling}.isdisjoint(takes)
         needs = bands, needs_scene, needs_shadows, only_first, looks_back
-        return Operator(name, function, takes, gives, cost, grid, halo_px, fit, *needs)
+        return Operator(name, function, takes, gives, cost, grid, halo_px, halo_m, fit, *needs)
 
     return wrap

@@ -42,6 +42,8 @@ BUILT_IN: dict[str, Operator] = {
     value.name: value for module in _MODULES for value in vars(module).values() if isinstance(value, Operator)
 }
 
+_RESERVED = ("judge", "policy", "belief", "standard", "classical", "all")  # parts of a model, and sets of operators
+
 
 def _added() -> dict[str, Operator]:
     found: dict[str, Operator] = {}
@@ -53,7 +55,7 @@ def _added() -> dict[str, Operator]:
             raise OperatorError(f"{whose} cannot be loaded: {cause}. Mend or uninstall that package.") from cause
         if not isinstance(loaded, Operator):
             raise OperatorError(f"{whose} is not a function with @operator(...).")
-        if loaded.name in BUILT_IN | found:
+        if loaded.name in {*BUILT_IN, *found, *_RESERVED}:
             raise OperatorError(f"{whose} is called {loaded.name}, and so is another. Rename its function.")
         found[loaded.name] = loaded
     return found

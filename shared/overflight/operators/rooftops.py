@@ -10,6 +10,7 @@ from overflight.operators.contract import Arrays, Context, Course, operator
 from overflight.operators.tokens import Colour, Parallelograms
 from overflight.roofs.grouping import group
 from overflight.roofs.offer import Offer, coarse_mask, coarsened
+from overflight.roofs.settings import Settings
 
 
 def _fit_filters(course: Course) -> Arrays:
@@ -28,8 +29,7 @@ def _fit_filters(course: Course) -> Arrays:
     return fit_filters(examples, course.resolution_m * scale)
 
 
-# Past 40 m from a candidate, nothing was seen to change it.
-@operator(cost=600, halo_px=176, fit=_fit_filters, needs_shadows=True, only_first=True, learned=(0, 1))
+@operator(cost=600, halo_m=Settings().reach_m, fit=_fit_filters, needs_shadows=True, only_first=True, learned=(0, 1))
 def group_roofs(image: Colour, context: Context, learned: float) -> Parallelograms:
     """Group edges into lines, junctions, Us and parallelograms, with handcrafted or learned filters."""
     pixels, valid, scale = coarsened(image.pixels, context.valid, context.resolution_m)

@@ -21,17 +21,20 @@ from overflight.operators.contract import Arrays
 from overflight.operators.library import ADDED
 from overflight.outputs import whole_or_nothing
 
-_LIBRARIES = ("jax", "numpy", "onnxruntime", "opencv-python-headless")
+_LIBRARIES = ("jax", "numba", "numpy", "onnxruntime", "opencv-python-headless", "optax", "scikit-learn", "shapely")
 
 
 @cache
 def code_digest() -> str:
-    """Changes with Overflight's source, and with that of an added operator, which its author may be editing."""
+    """Changes with Overflight's source, and with any file in the package of an added operator."""
     files = sorted(Path(overflight.__file__).parent.rglob("*.py"))
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
     for operator in ADDED.values():
         home = Path(inspect.getfile(operator.apply))
-        files += sorted(home.parent.rglob("*.py")) if (home.parent / "__init__.py").exists() else [home]
+        while (home.parent.parent / "__init__.py").exists():
+            home = home.parent.parent / "__init__.py"
+        own = sorted(home.parent.rglob("*")) if (home.parent / "__init__.py").exists() else [home]
+        files += [file for file in own if file.is_file() and file.parent.name != "__pycache__"]
     for file in files:
         digest.update(file.read_bytes())
     return digest.hexdigest()

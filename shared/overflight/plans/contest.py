@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from overflight.control import belief, policies
 from overflight.control.observations import Observer
-from overflight.control.paths import Tokens, cost
+from overflight.control.paths import Tokens, prefixes
 from overflight.control.scoring import scorer_for
 from overflight.evaluation.tally import Tally
 from overflight.learning import judge
@@ -34,8 +34,7 @@ class Outcome(NamedTuple):
     """Of one contestant on one block."""
 
     tally: Tally
-    cost: float  # nominal milliseconds a megapixel
-    path: int | None  # among its model's; None where objects come from several
+    ran: list[int]  # places among the prefixes of its model's paths
 
 
 def _under(prefix: object, arrays: Arrays) -> Arrays:
@@ -80,7 +79,8 @@ def _learn(unit: Unit) -> Json:
     arrays = {f"judge/{policy}/{name}": array for policy, own in learned.items() for name, array in own.items()}
     if _has_belief(trial, fold):
         pixels = Examples.pooled([Examples(**_under("belief", each)) for each in seen[: len(fold.learn)]])
-        arrays |= {f"belief/{name}": array for name, array in judge.fit(*pixels).items()}
+        if judge.has_enough(pixels.is_right):
+            arrays |= {f"belief/{name}": array for name, array in judge.fit(*pixels).items()}
     earned = arrays_in(done.folder("aggregate", unit.index))
     for contestant in fold.contestants:
         policy, approximator = contestant
@@ -112,8 +112,8 @@ def models_of(results: Results, fold: int, block: int = 0) -> Iterator[tuple[Con
         used = {step.operator for path in about.paths for step in path.steps}
         own = {name: each for name, each in fitted.items() if name in used}
         own["judge"] = _under(f"judge/{policy if is_pooled else Policy.STATIC}", arrays)
-        if contestant == _BELIEVING and about.is_scored_by_pixels:
-            own["belief"] = _under("belief", arrays)
+        if contestant == _BELIEVING and (believed := _under("belief", arrays)):
+            own["belief"] = believed
         yield contestant, Model(about, own | ({"policy": _under(contestant, arrays)} if approximator else {}))
 
 
@@ -134,8 +134,9 @@ def _try(source: Source, unit: Unit) -> Json:
     outcomes: Json = {}
     for number in (number for number, fold in enumerate(trial.folds) if block in fold.test):
         for contestant, model in models_of(unit.earlier, number, block):
-            hypothesis, ran, path = submitted(model, tokens, observer)
-            outcomes[f"{number}/{contestant}"] = Outcome(Tally(*scorer.row(hypothesis)[:3].tolist()), cost(ran), path)
+            hypothesis, ran, _ = submitted(model, tokens, observer)
+            places = list(map(prefixes(model.recipes).index, prefixes(ran)))
+            outcomes[f"{number}/{contestant}"] = Outcome(Tally(*scorer.row(hypothesis)[:3].tolist()), places)
     return outcomes
 
 

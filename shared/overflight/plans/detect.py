@@ -30,6 +30,7 @@ from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.tile_list import TileList
 
 _WINDOW_PX = 2048  # by default, a tile and its halo: this sets a worker's memory
+_LEAST_TILE_PX = 768  # by default, however wide the halo
 _BATCH = 20_000  # objects held for one write
 
 
@@ -74,7 +75,7 @@ def output_names(raster: Raster, formats: Iterable[str]) -> dict[str, str]:
 def _tiling(raster: Raster, options: Options) -> tuple[Model, Grid, Tiling]:
     model = options.loaded
     grid, halo = raster.grid(model.about.resolution_m), halo_px(model)
-    return model, grid, Tiling(grid.shape, options.tile_px or _WINDOW_PX - 2 * halo, halo)
+    return model, grid, Tiling(grid.shape, options.tile_px or max(_WINDOW_PX - 2 * halo, _LEAST_TILE_PX), halo)
 
 
 def image_for_model(unit: Unit, number: int) -> Raster:
@@ -135,16 +136,18 @@ def _measure(unit: Unit) -> Json:
     number, _ = tiles[unit.index]
     model, grid, tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
 
-    def finished(index: int) -> Objects:
-        return Objects.load(unit.earlier.folder("generate", index) / "finished.npz")
+    def load(index: int, name: str) -> Objects:
+        return Objects.load(unit.earlier.folder("generate", index) / name)
 
     def neighbours_in(window: Window) -> Shapes:
         corners = np.reshape(window.grown(model.about.whole_px).bounds, (2, 2))
-        others = [index for index in tiles.units(number, tiling.between(corners)) if index != unit.index]
-        outlines = Objects.pooled(list(map(finished, others))).outlines
+        near = tiles.units(number, tiling.between(corners))
+        outlines = Objects.pooled(
+            [load(index, name) for index in near for name in ("finished.npz", "pieces.npz")]
+        ).outlines
         return np.asarray(outlines[shapely.STRtree(outlines).query(shapely.box(*window.bounds))])
 
-    with_heights(finished(unit.index), grid, neighbours_in).save(unit.out / "finished.npz")
+    with_heights(load(unit.index, "finished.npz"), grid, neighbours_in).save(unit.out / "finished.npz")
     return {}
 
 

@@ -8,21 +8,19 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from overflight.control import choice, values
+from overflight.control.earnings import Earnings
 from overflight.control.expansion import expand
-from overflight.control.paths import prefixes
-from overflight.control.scoring import Rows, found_in, scorer_for
+from overflight.control.scoring import Rows, scorer_for
+from overflight.control.values import optimum
 from overflight.evaluation.tally import Tally
 from overflight.files import Data
 from overflight.learning.about import KeptPath, Policy, State
 from overflight.learning.lessons import Lesson
-from overflight.operators.contract import Arrays, Course, Recipe
+from overflight.operators.contract import Arrays, Context, Course, Recipe
 from overflight.operators.library import LIBRARY
 from overflight.plans.cache import Cache
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.trial import Source, arrays_in, save_arrays, set_up, trial_of
-
-_POOLED = 2000  # the sequences of highest reward, among which the per-object policy looks for its few
 
 
 class Choices(Data):
@@ -32,7 +30,7 @@ class Choices(Data):
     portfolio: tuple[KeptPath, ...]  # for the policies that pick a path for each cell; the first is the static policy's
     f1: float  # of the pool's first
     states: tuple[State, ...]
-    optimum: list[tuple[Recipe, Tally]]  # for each test block
+    optimum: list[Tally]  # for each test block
 
     def paths(self, policy: Policy) -> tuple[KeptPath, ...]:
         return self.pool if policy is Policy.PER_OBJECT else self.portfolio[: None if policy.chooses_by_cell else 1]
@@ -45,11 +43,15 @@ def choices_of(results: Results, fold: int) -> Choices:
     return Choices.model_validate(results.value("aggregate", fold))
 
 
-def _contents(lesson: Lesson) -> Iterator[NDArray[Any]]:
+def contents_of(lesson: Lesson) -> Iterator[NDArray[Any]]:
     patch, truth = lesson.patch, lesson.truth
     yield from (patch.pixels, patch.valid, truth.ids, truth.known, np.array(patch.angles.model_dump_json()))
     yield np.empty(0) if patch.quantiles is None else patch.quantiles
     yield from (shapely.get_coordinates(truth.shapes), np.array([*lesson.core, truth.size_px]))
+
+
+def fitted_in(context: Context) -> Iterator[NDArray[Any]]:
+    return (own[name] for own in context.fitted.values() for name in sorted(own))
 
 
 def _fit(source: Source, unit: Unit) -> Json:
@@ -59,7 +61,7 @@ def _fit(source: Source, unit: Unit) -> Json:
     facts = not trial.subject.is_scored_by_pixels, trial.seed, trial.steps
     assert operator.fit is not None
     fit = partial(operator.fit, Course(lessons, *facts, unit.checkpoints, unit.report, trial.subject.resolution_m))
-    inputs = (array for lesson in lessons for array in _contents(lesson))
+    inputs = (array for lesson in lessons for array in contents_of(lesson))
     save_arrays(
         unit,
         Cache(unit.cache).arrays((operator.name, trial.subject.form, trial.subject.resolution_m, facts), inputs, fit),
@@ -77,8 +79,7 @@ def _expand(source: Source, unit: Unit) -> Json:
         rows, executions = expand(trial.graph, part, tokens.image, context, scorer_for(referee, context), unit.report)
         return {"rows": rows, "executions": np.array(executions)}
 
-    fitted = (own[name] for own in context.fitted.values() for name in sorted(own))
-    inputs = (*_contents(source.lesson(unit, trial.expanded[place])), *fitted)
+    inputs = (*contents_of(source.lesson(unit, trial.expanded[place])), *fitted_in(context))
     earned = Cache(unit.cache).arrays((trial.graph, part, trial.subject), inputs, compute)
     save_arrays(unit, {"rows": earned["rows"]})
     return {"executions": int(earned["executions"])}
@@ -97,53 +98,18 @@ def executions_in(results: Results) -> int:
 
 def _aggregate(unit: Unit) -> Json:
     trial = trial_of(unit.earlier)
-    fold, graph, by_pixels = trial.folds[unit.index], trial.graph, trial.subject.is_scored_by_pixels
-    allowed = graph.avoiding(fold.without)
-    rows = [rows_of(unit.earlier, block)[allowed] for block in fold.learn]
-    tallies = np.stack([each[:, :3] for each in rows])
-    totals = tallies.sum(axis=0)
-    rewards = values.rewards(totals, by_pixels)
-    q = values.QValues(graph, allowed, rewards, trial.price or 0)
-    best = int(np.searchsorted(allowed, q.best()))
-
-    further_price = choice.FURTHER_PRICE if trial.price is None else trial.price
-    table = graph.table[allowed]
-    charges = values.charges(graph, table, range(graph.depth + 1), further_price)
-    if by_pixels:  # one path, which begins as the best does, and whose later steps repay their cost
-        pool = np.where(table[:, 0] == table[best, 0], rewards - charges, -np.inf).argmax(axis=0, keepdims=True)
-    else:
-        leading = np.argsort(-rewards, kind="stable")[:_POOLED]
-        # The grouping earns little as one hypothesis, and may still find what the others miss.
-        leading = np.union1d(leading, np.flatnonzero((table >= 0).sum(axis=1) == 2))
-        recipes, found = [graph.recipe(n) for n in allowed[leading]], np.hstack([found_in(r[leading]) for r in rows])
-        pool = leading[choice.pool(recipes, rewards[leading], found, int(totals[best, :2].sum()), further_price)]
-    weights = choice.weights(tallies[:, best])
-    portfolio = np.array(choice.portfolio(tallies, by_pixels, weights, charges, best))
-
-    # What the approximators learn: each block's own Q-values, within the part of the graph that is kept.
-    kept = np.sort(portfolio)
-    own_q = values.QValues(graph, allowed[kept], values.rewards(tallies[:, kept], by_pixels), trial.price or 0)
-    through = {edge: n for n in allowed[[*pool, *portfolio]].tolist() for edge in prefixes([graph.recipe(n)])}
-    edges = prefixes(graph.recipe(n) for n in allowed[portfolio])
-    by_edge = [own_q.at(through[edge], len(edge) - 1)[edge[-1]] for edge in edges]
-    save_arrays(unit, {"q": np.transpose(by_edge), "weights": weights})
-
-    states = {edge[:-1]: q.at(n, len(edge) - 1) for edge, n in through.items()} if fold.explains else {}
-    tested = np.array([rows_of(unit.earlier, block)[allowed, :3] for block in fold.test])
-    optimum = enumerate(values.optimum(tested, by_pixels)) if fold.test else ()
-
-    def paths(places: NDArray[np.intp]) -> tuple[KeptPath, ...]:
-        return tuple(KeptPath(steps=graph.recipe(allowed[place]), reward=rewards[place]) for place in places)
-
+    fold, by_pixels = trial.folds[unit.index], trial.subject.is_scored_by_pixels
+    allowed = trial.graph.avoiding(fold.without)
+    learn, test = ([rows_of(unit.earlier, block)[allowed] for block in blocks] for blocks in (fold.learn, fold.test))
+    earnings, tested = Earnings(trial.graph, allowed, learn, by_pixels, trial.price), [rows[:, :3] for rows in test]
+    save_arrays(unit, {"q": earnings.q_by_block(), "weights": earnings.weights})
+    best = optimum(np.array(tested), by_pixels) if tested else ()
     return Choices(
-        pool=paths(pool),
-        portfolio=paths(portfolio),
-        f1=Tally(*totals[pool[0]]).f1 or 0,
-        states=tuple(
-            State(after=after, q=tuple((step, round(float(value), 5)) for step, value in actions.items()))
-            for after, actions in states.items()
-        ),
-        optimum=[(graph.recipe(allowed[place]), Tally(*tested[n, place].tolist())) for n, place in optimum],
+        pool=earnings.kept(earnings.pool),
+        portfolio=earnings.kept(earnings.portfolio),
+        f1=Tally(*earnings.totals[earnings.pool[0]]).f1 or 0,
+        states=earnings.states() if fold.explains else (),
+        optimum=[Tally(*tallies[place].tolist()) for tallies, place in zip(tested, best, strict=True)],
     ).model_dump(mode="json")
 
 

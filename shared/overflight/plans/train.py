@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from overflight.control.paths import cost, prefixes
 from overflight.control.scoring import scoring_cost
 from overflight.control.values import rewards
 from overflight.evaluation.tally import Scores, totals
@@ -72,18 +73,23 @@ def _draw_up(unit: Unit) -> Json:
 
 def _result(results: Results, contestant: Contestant) -> Result:
     trial = trial_of(results)
-    costs: list[float] = []
 
     def standing(folds: range) -> Standing | None:
         outcomes = [contest.outcome_of(results, n, block, contestant) for n in folds for block in trial.folds[n].test]
         if not outcomes:
             return None
-        costs.extend(outcome.cost for outcome in outcomes)
-        best = [tally for n in folds for _, tally in search.choices_of(results, n).optimum]
+        best = [tally for n in folds for tally in search.choices_of(results, n).optimum]
         both = np.array([[outcome.tally for outcome in outcomes], best]).sum(axis=1)
         reward, optimum = rewards(both, trial.subject.is_scored_by_pixels).tolist()
         return Standing(reward=reward, optimum=optimum)
 
+    def cost_in(fold: int) -> float:
+        """A step that any cell of a tile asks for runs on all of it, and so does the first path."""
+        recipes = search.choices_of(results, fold).recipes(contestant.policy)
+        outcomes = (contest.outcome_of(results, fold, block, contestant) for block in trial.folds[fold].test)
+        return cost([recipes[0], *(prefixes(recipes)[place] for outcome in outcomes for place in outcome.ran)])
+
+    costs = [cost_in(number) for number, fold in enumerate(trial.folds) if fold.test]
     cross_validated, held_out = standing(range(1, len(trial.folds))), standing(range(1))
     return Result(cross_validated=cross_validated, held_out=held_out, cost=float(np.mean(costs)) if costs else None)
 

@@ -46,7 +46,7 @@ CLASSICAL = tuple(name for name in FULL if name != network.name and BUILT_IN[nam
 
 
 class Options(Data):
-    seed: int  # the nursery's; the forests take those that follow
+    seed: int  # no two seeds share a forest
     forests: int
     depth: int
 
@@ -77,7 +77,7 @@ def resized(truth: NDArray[np.bool_], percent: int) -> NDArray[np.bool_]:
 
 def rendered(seed: int, view: View) -> Lesson:
     when, window = datetime(2024, 8, 20, view.hour, tzinfo=UTC), whole((SIDE_PX, SIDE_PX))
-    scene = render_forest(seed + view.forest, SIDE_PX, RESOLUTION_M, when, view.offset_m, _COVER)
+    scene = render_forest(100 * seed + view.forest, SIDE_PX, RESOLUTION_M, when, view.offset_m, _COVER)
     yes = resized(burn(moved(scene.truth, ~scene.transform), window) > 0, view.labelled_percent)
     valid = np.ones(window.shape, bool)
     patch = Patch(scene.pixels, valid, quantiles_of(scene.pixels.reshape(-1, 3)))

@@ -10,7 +10,10 @@ from overflight.control.rewards import Referee
 from overflight.control.scoring import PixelScorer
 from overflight.control.values import rewards
 from overflight.learning.about import Approximator
+from overflight.operators.contract import Arrays
+from overflight.plans.cache import Cache
 from overflight.plans.plan import Json, Stage, Unit, Work
+from overflight.plans.search import fitted_in
 from overflight.plans.trial import Fold, Trial, set_up, trial_of
 from overflight.reports import pictures
 from overflight.reports.page import Line, Page
@@ -79,15 +82,20 @@ def _expand_deeply(unit: Unit) -> Json:
     """
     options = forests.options_of(unit.spec)
     (graph, parts), (tokens, _) = _deep(options.depth), set_up(unit, forests.SOURCE, _block(options, _TRUE, 1))
-    part = parts[unit.index]
-    rows, executions = expand(graph, part, tokens.image, tokens.context, PixelScorer(_referees(unit)), unit.report)
-    earned = rewards(rows.reshape(len(part), -1, 3), True)
-    lengths = (graph.table[part.start : part.stop] >= 0).sum(axis=1) - 1
-    best = []
-    for depth in _depths(options):
-        within = np.where(lengths[:, None] <= depth, earned, -1)
-        best.append([(within[n, noise], earned[n, _TRUE], part[n]) for noise, n in enumerate(within.argmax(axis=0))])
-    return {"best": best, "executions": executions}
+    part, referees = parts[unit.index], _referees(unit)
+
+    def compute() -> Arrays:
+        rows, executions = expand(graph, part, tokens.image, tokens.context, PixelScorer(referees), unit.report)
+        earned = rewards(rows.reshape(len(part), -1, 3), True)
+        lengths = (graph.table[part.start : part.stop] >= 0).sum(axis=1) - 1
+        best = []
+        for depth in _depths(options):
+            within = np.where(lengths[:, None] <= depth, earned, -1)
+            best.append([(within[n, k], earned[n, _TRUE], part[n]) for k, n in enumerate(within.argmax(axis=0))])
+        return {"best": np.array(best), "executions": np.array(executions)}
+
+    inputs = (tokens.image.pixels, *(referee.yes for referee in referees), *fitted_in(tokens.context))
+    return {name: array.tolist() for name, array in Cache(unit.cache).arrays((graph, part), inputs, compute).items()}
 
 
 def _report(unit: Unit) -> tuple[Page, Json, list[str]]:
