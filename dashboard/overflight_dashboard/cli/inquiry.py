@@ -53,7 +53,7 @@ def study(
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same report.")] = 0,
     forests: Annotated[int | None, typer.Option(metavar="N", show_default="5", help="How many to render.")] = None,
     towns: Annotated[
-        int | None, typer.Option(metavar="N", show_default="6", help="How many to render, for the studies of roofs.")
+        int | None, typer.Option(metavar="N", show_default="4", help="How many to render, for the studies of roofs.")
     ] = None,
     answers: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Polygons with a labeler and an answer; agreement only.")

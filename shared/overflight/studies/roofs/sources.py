@@ -20,7 +20,7 @@ from overflight.studies.sets import LabelledSet, open_set
 SPLITS = ("train", "test")
 SIDE_PX = 768
 _VIEWS = {"nadir": NADIR, "oblique": Viewpoint(25, 250)}
-_TOWNS, _USUAL_TOWNS = range(3, 21), 6
+_TOWNS, _USUAL_TOWNS = range(3, 21), 4
 _NETWORKS_OPERATORS = "network,threshold,components,part_at_cores"
 
 
