@@ -171,6 +171,16 @@ class AngleStudy:
                     (_GROUPS[group], count, name, won, lost, with_margin(gain.reshape(shape).mean(axis=1), "+.4f"))
                 )
         page.table(("Learned from", "Images", "Approximator", "Better than static", "Worse", "In all"), rows)
+        few, many, linear = (
+            (scores[group].policies[each] - scores[group].policies[_STATIC]).mean()
+            for group, each in (("leave_one_out", _PAPERS), ("all_other_forests", _PAPERS), ("leave_one_out", _LEAST))
+        )
+        if few < 0:
+            page.text(
+                f"So the paper's policy loses to the static sequence here too, by {-few:.4f}. More images "
+                f"{'mend' if many > 0 else 'do not mend'} that, and the other approximator, on the same images, "
+                f"{'does' if linear > 0 else 'does not'}."
+            )
 
     def _picture(self, page: Page, unit: Unit) -> None:
         page.heading("The first forest")
