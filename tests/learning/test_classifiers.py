@@ -9,8 +9,9 @@ from overflight.evaluation.roc import roc_area
 from overflight.learning import judge
 from overflight.learning.classifiers import CLASSIFIERS, classifier_named
 from overflight.learning.classifiers.bayes import DiscretisedBayes, KernelBayes, NaiveBayes
-from overflight.learning.classifiers.judges import FEWEST, DefaultJudge, Handcrafted
+from overflight.learning.classifiers.judges import DefaultJudge, Handcrafted
 from overflight.learning.classifiers.selection import ForwardSelection
+from overflight.learning.judge import FEWEST
 from overflight.roofs.evidence import HANDCRAFTED, HANDCRAFTED_THRESHOLD
 
 

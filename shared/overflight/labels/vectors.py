@@ -47,13 +47,13 @@ class Layer(Data):
         return np.asarray(shapely.from_wkb(wkb[np.argsort(fids)]))
 
     def _in_grid(self, grid: Grid, shapes: Shapes) -> Shapes:
-        shapes = shapely.transform(shapes, lambda xy: self._to_grid(grid, xy))
+        shapes = shapely.transform(shapes, lambda xy: self.to_grid(grid, xy))
         return np.asarray(shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)])
 
     def bounds(self, grid: Grid) -> NDArray[np.float64]:
         """The middle, width and height of every shape that reaches into the image, shape (n, 4), in grid pixels."""
         _, (x0, y0, x1, y1) = pyogrio.read_bounds(self.path, bbox=self._bbox(grid, whole(grid.shape)))
-        corners = np.stack([self._to_grid(grid, np.stack([x, y], axis=1)) for x in (x0, x1) for y in (y0, y1)])
+        corners = np.stack([self.to_grid(grid, np.stack([x, y], axis=1)) for x in (x0, x1) for y in (y0, y1)])
         corners = corners[:, np.isfinite(corners).all(axis=(0, 2))]
         middle = corners.mean(axis=0)
         sides = np.linalg.norm(corners[[2, 1]] - corners[0], axis=2).T
@@ -71,7 +71,7 @@ class Layer(Data):
             return grid.to_map, (ours, theirs)
         return grid.to_map, None
 
-    def _to_grid(self, grid: Grid, xy: Points) -> Points:
+    def to_grid(self, grid: Grid, xy: Points) -> Points:
         transform, change = self._route(grid)
         with np.errstate(invalid="ignore"):
             return apply(~transform, reproject(xy, change[1], change[0]) if change else xy)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from overflight.errors import InputError
 from overflight.learning.classifiers.bayes import NaiveBayes
 from overflight.learning.classifiers.interface import Classifier, Flags, Floats, log_odds
-from overflight.learning.classifiers.judges import FEWEST, DefaultJudge, Handcrafted
+from overflight.learning.classifiers.judges import DefaultJudge, Handcrafted
+from overflight.learning.judge import FEWEST, has_enough
 from overflight.roofs.evidence import EVIDENCE
 
 _PAPERS_ROOFS = 30
@@ -57,7 +58,7 @@ class Learner(ABC):
 
     @classmethod
     def taught(cls, features: Floats, is_roof: Flags) -> Classifier:
-        is_enough = min(is_roof.sum(), (~is_roof).sum()) >= FEWEST
+        is_enough = has_enough(is_roof)
         return cls.CLASSIFIER().fit(features, is_roof) if is_enough else Handcrafted()
 
     def probabilities(self) -> Floats:

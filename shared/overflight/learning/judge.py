@@ -12,11 +12,11 @@ from overflight.objects.features import NAMES, Features
 from overflight.operators.contract import Arrays
 
 _PENALTY = 10
-_FEW = 3  # with fewer right or wrong examples than this, there is nothing to learn from
+FEWEST = 3  # with fewer right or wrong examples than this, there is nothing to learn from
 
 
 def has_enough(is_right: NDArray[np.bool_]) -> bool:
-    return bool(min(is_right.sum(), (~is_right).sum()) >= _FEW)
+    return bool(min(is_right.sum(), (~is_right).sum()) >= FEWEST)
 
 
 def fit(features: Features, is_right: NDArray[np.bool_]) -> Arrays:

@@ -8,8 +8,6 @@ from overflight.learning import judge
 from overflight.learning.classifiers.interface import Classifier, Flags, Floats, log_odds
 from overflight.roofs.evidence import EVIDENCE, HANDCRAFTED, HANDCRAFTED_THRESHOLD
 
-FEWEST = 3  # of each class; with fewer the judge falls back on the network's map, which these features may lack
-
 
 class Handcrafted(Classifier):
     """The weighted sum of the nine features, which come first. It needs no labels, and ignores any that it is given.
@@ -38,7 +36,7 @@ class DefaultJudge(Classifier):
 
     def _learn(self, features: Floats, is_roof: Flags) -> None:
         self.share_ = float(is_roof.mean())
-        self.judge_ = judge.fit(features, is_roof) if min(is_roof.sum(), (~is_roof).sum()) >= FEWEST else None
+        self.judge_ = judge.fit(features, is_roof) if judge.has_enough(is_roof) else None
 
     def unchecked_log_odds(self, features: Floats) -> Floats:
         return log_odds(

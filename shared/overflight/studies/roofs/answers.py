@@ -125,7 +125,7 @@ def _placed(layer: Layer, outlines: Shapes, names: list[str], rasters: list[Rast
     images, corners = np.full(len(outlines), -1), np.zeros((len(outlines), 4, 2))
     for number, raster in enumerate(rasters):
         grid, rows = grid_of(raster), np.flatnonzero((images < 0) & np.isin(wanted, (number, -1)))
-        shapes = shapely.transform(outlines[rows], partial(layer._to_grid, grid))
+        shapes = shapely.transform(outlines[rows], partial(layer.to_grid, grid))
         with np.errstate(invalid="ignore"):
             is_here = whole(grid.shape).holds(centres(shapes))
         images[rows[is_here]] = number

@@ -140,7 +140,7 @@ def report(page: Page, table: Table, results: Results) -> Json:
     outcomes, summary = _outcomes(table, results), {}
     page.heading("Generalisation")
     page.text(
-        "The sections below draw on the images of both train/ and test/. The network saw the labels of train/, so the "
+        "The sections below keep to train/, since nothing may learn from test/. The network saw those labels, so the "
         f"judge takes part only as {PLAIN}. An image is scored if it has {splits.LEAST_ROOFS} roofs and as many others."
     )
     for condition, title in _TITLES.items():

@@ -92,7 +92,7 @@ def _hand_over(unit: Unit) -> Json:
 def _simulate(unit: Unit) -> Json:
     options, is_roof = sources.options_of(unit.spec), table.table_of(unit.earlier).is_roof
     rng, answers = np.random.default_rng(options.seed), np.full((len(is_roof), len(_SIMULATED)), UNANSWERED, np.int8)
-    rows = rng.permutation(len(is_roof))[:_MOST_SIMULATED]
+    rows = rng.permutation(table.table_of(unit.earlier).rows_in("train"))[:_MOST_SIMULATED]
     truth = is_roof[rows].astype(int)
     beliefs = {each.labeler: truth ^ (rng.random(len(rows)) < _HABIT[truth]) for each in _SIMULATED}
     for column, each in enumerate(_SIMULATED):

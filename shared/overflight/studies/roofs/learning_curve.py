@@ -24,7 +24,7 @@ _MIDDLES = ((_BINS[1:] + _BINS[:-1]) / 2).round(2)
 def _split(unit: Unit) -> Json:
     table, seed = table_of(unit.earlier), (options_of(unit.spec).seed, unit.index)
     is_roof = table.is_roof
-    sides = next(splits.repeated(table, np.arange(len(is_roof)), is_roof, seed, in_blocks=True), None)
+    sides = next(splits.repeated(table, table.rows_in("train"), is_roof, seed, in_blocks=True), None)
     if sides is None:
         raise LabelError(f"The {is_roof.sum()} candidates that are roofs lie too close together to be split by blocks.")
     learn, scored = np.random.default_rng(seed).permutation(sides[0]), sides[1]
@@ -43,7 +43,7 @@ def _curves(page: Page, labels: list[int], curves: Floats) -> Json:
     """`curves` are (splits, percents, entrants, measures)."""
     page.heading("Learning curves")
     page.text(
-        f"The candidates of train/ and test/ together were split {len(curves)} times by blocks of ground, "
+        f"The candidates of train/ were split {len(curves)} times by blocks of ground, "
         f"{splits.LEARNED:.0%} to learn from and the rest to score. Each classifier learned from a growing random "
         "share of the first part. The intervals are between splits of the same images, not between places."
     )

@@ -75,6 +75,8 @@ class Trial(NamedTuple):
 
 
 def trials(images: Sequence[Image]) -> list[Trial]:
+    """Nothing learns from test/, so these keep to the images of train/, which come first."""
+    images = [image for image in images if image.split != "test"]
     aspects, locations = aspects_of(images) or [""] * len(images), locations_of(images)
     scorable = [n for n, image in enumerate(images) if min(image.roofs, image.candidates - image.roofs) >= LEAST_ROOFS]
     richest = sorted(scorable, key=lambda n: -images[n].roofs)
