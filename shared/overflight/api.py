@@ -161,7 +161,9 @@ def detect(
     With no `model`, the `target` roofs is found by the handcrafted rules of BUDDS.
     `tile_size` counts the model's pixels. The default keeps a process under 1 GB.
     """
-    endings = tuple(dict.fromkeys(ending.lower() for ending in ([formats] if isinstance(formats, str) else formats)))
+    endings = tuple(
+        dict.fromkeys(" ".join([formats] if isinstance(formats, str) else formats).lower().replace(",", " ").split())
+    )
     if not endings or not set(endings) <= set(FORMATS):
         raise InputError(f"--format is one of {', '.join(FORMATS)}, not {', '.join(endings) or 'nothing'}.")
     if Path(out).suffix.lower().lstrip(".") in (*FORMATS, "glb", "tif", "shp") and not Path(out).is_dir():

@@ -69,3 +69,20 @@ def test_a_labeling_that_compiled_loops_would_overrun_is_refused(number, evidenc
 
     with pytest.raises(OperatorError, match=message):
         careless.run(Grey(np.zeros((4, 4), np.uint8)), Context(1, np.ones((4, 4), bool), {}), careless.steps(1)[0])
+
+
+def test_a_setting_with_no_tuple_of_values_is_refused():
+    with pytest.raises(OperatorError, match="Give bright a tuple of values"):
+
+        @operator(cost=1, gain=2)
+        def bright(grey: Grey, context: Context, gain: float) -> Grey:
+            return grey
+
+
+def test_a_fault_in_an_added_operator_is_raised_under_its_name_and_line():
+    @operator(cost=1)
+    def careless(grey: Grey, context: Context) -> Grey:
+        return Grey(grey.pixels[9])
+
+    with pytest.raises(OperatorError, match=r"careless failed at .*test_contract\.py:\d+: IndexError"):
+        careless.run(Grey(np.zeros((4, 4), np.uint8)), Context(1, np.ones((4, 4), bool), {}), careless.steps(1)[0])

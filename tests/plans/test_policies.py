@@ -207,3 +207,8 @@ def test_the_manuals_own_operator_is_found_trained_and_needed(plain, tmp_path):
     assert about["training"]["held_out"]["f1"] > 0.9
     refused = run("detect", plain.unseen, "--model", model, "--out", tmp_path / "maps")
     assert (refused.returncode, f"needs {name}" in refused.stderr) == (2, True)
+
+    (tmp_path / f"{place.partition(':')[0]}.py").write_text("import absent_module")
+    statuses = [run("explain", each, "--out", tmp_path, env=installed) for each in (plain.model, model)]
+    assert [done.returncode for done in statuses] == [0, 2]
+    assert "absent_module" in statuses[1].stderr

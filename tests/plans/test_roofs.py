@@ -144,7 +144,7 @@ def test_a_roof_across_tiles_is_measured_whole(plain, tmp_path):
 
 
 def test_the_command_writes_solids_and_wire_frames(town, tmp_path):
-    formats = [word for name in ALL_FORMATS for word in ("--format", name)]
+    formats = "--format", ALL_FORMATS[0], "--format", ",".join(ALL_FORMATS[1:])
     done = run("detect", town.image, "--model", town.trained.model, "--out", tmp_path, *formats)
     found = read_layer(tmp_path / "town.gpkg", town.scene.transform)
     told = np.isfinite(found.height_m)
@@ -175,7 +175,10 @@ def test_every_format_is_written_for_an_empty_image_with_no_place(tmp_path):
         ({"target": "roofs", "angles": {"sun_elevation_deg": 95}}, "--sun-elevation cannot be 95"),
         ({"target": "roofs", "angles": {"off_nadir_deg": float("nan")}}, "--off-nadir cannot be nan"),
         ({"target": "roofs", "time": "2024-08-20 11:30"}, "with its zone"),
-        ({"target": "roofs", "time": "2024-08-20T23:30Z"}, "below the horizon"),
+        (
+            {"target": "roofs", "time": "2024-08-20T23:30Z"},
+            r"below the horizon at 45.2° N, 15.0° E, where noon is at about 11:00 UTC",
+        ),
     ],
 )
 def test_bad_requests_are_refused_before_any_work(plain, tmp_path, options, message):

@@ -17,7 +17,7 @@ def test_explain_shows_each_step_with_its_q_value_cost_and_picture(plain, tmp_pa
     done = run("explain", plain.model, cwd=tmp_path)
     page, about = (tmp_path / "roofs.explained.html").read_text(), plain.trained.about
     assert page.count("<img ") == sum(len(path.steps) + 1 for path in about.paths)
-    assert all(str(step) in done.stdout and str(step) in page for path in about.paths for step in path.steps)
+    assert all(str(step) in done.stdout and step.operator in page for path in about.paths for step in path.steps)
     assert re.search(rf"Q {about.paths[0].reward:.3f} +cost 50 +network", done.stdout)
     assert f"{about.training.search.sequences:,} sequences" in done.stdout
     assert "a rendered town" in page

@@ -28,13 +28,15 @@ def explain(
 
 def operators() -> None:
     """List the operators, with those that other packages add."""
-    from overflight.operators.library import LIBRARY
+    from overflight.operators.library import LIBRARY, refuse_broken_packages
 
+    refuse_broken_packages()
     rows = [
         (name, " or ".join(kind.__name__ for kind in each.takes), each.gives.__name__, len(each.steps(1)), each.summary)
         for name, each in LIBRARY.items()
     ]
     typer.echo("\n".join(reports.table([("Operator", "From", "To", "Settings", "What it does"), *rows])))
+    typer.echo("\n--operators also takes the sets standard (the target's own), classical (no network) and all.")
 
 
 def study(

@@ -102,7 +102,7 @@ def detect(
             "--format",
             metavar="NAME",
             show_default="gpkg",
-            help="gpkg, geojson, and for roofs cityjson, gltf, wireframe. Repeat it for more.",
+            help="gpkg, geojson, and for roofs cityjson, gltf, wireframe. Several, with commas.",
         ),
     ] = None,
     area: Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground to map.")] = None,

@@ -84,8 +84,11 @@ def _of_policies(about: About) -> list[str]:
         ),
         ("offline optimum", cell(first.cross_validated, "optimum"), cell(first.held_out, "optimum"), ""),
     ]
-    note = "Cross-validation covers the choice of paths. The operators saw those blocks, so it flatters them."
-    return ["", *(f"  {line}" for line in table(rows)), f"  {note}", ""]
+    notes = (
+        "The optimum is each block's best sequence, and brackets give shares of it. per-object can pass it.",
+        "Cross-validation covers the choice of paths. The operators saw those blocks, so it flatters them.",
+    )
+    return ["", *(f"  {line}" for line in (*table(rows), *notes)), ""]
 
 
 def table(rows: Sequence[Sequence[object]]) -> list[str]:
@@ -108,14 +111,29 @@ def _of_detection(result: Detected) -> str:
     lines = [line(each.image.name, [each]) for each in result.images] if len(result.images) <= 4 * _LISTED else []
     if len(result.images) > 1:
         lines.append(line(_count(len(result.images), "image"), result.images))
-    if thing == "roof" and any(each.objects for each in result.images) and not any(e.heights for e in result.images):
-        lines.append("No roof has a height. That takes clear shadows, and --time or --sun-elevation or such tags.")
+    if thing == "roof":
+        lines += _of_angles(result)
     if result.is_handcrafted:
         lines.append("With no model, many roofs are missed and many are false. A few labels and `train` do far better.")
     lines.append(_wrote([file for each in result.images for file in each.files]))
     if result.replaced:
         lines.append(f"That replaced {_count(len(result.replaced), 'file')} of an earlier run.")
     return "\n".join(lines)
+
+
+def _of_angles(result: Detected) -> list[str]:
+    lines, images = [], [each for each in result.images if each.objects]
+    if result.is_handcrafted and any(each.angles.sun_azimuth_deg is None for each in images):
+        lines.append(
+            "The sun's direction is unknown, so shadows cannot weed out false roofs. Give --time or --sun-azimuth."
+        )
+    if images and not any(each.heights for each in images):
+        angles = images[0].angles
+        flags = {"--sun-azimuth": angles.sun_azimuth_deg, "--sun-elevation": angles.sun_elevation_deg}
+        missing = " and ".join(flag for flag, value in flags.items() if value is None)
+        cause = f"give --time, or {missing}" if missing else "no shadow is clear enough"
+        lines.append(f"No roof has a height: {cause}.")
+    return lines
 
 
 def _of_evaluation(result: Evaluated) -> str:
@@ -141,6 +159,10 @@ def _of_explanation(result: Explained) -> str:
         lines.append(f"Path {number}: reward {path.reward:.3f} by itself, cost {path.cost:g}")
         lines += table([("", f"Q {step.q:.3f}", f"cost {step.cost:g}", step.step) for step in path.steps])
     lines.append(f"Costs are nominal milliseconds a megapixel: {result.cost:g} in all, with shared steps paid once.")
+    if search.price:
+        lines.append(
+            f"Each Q is the reward less a price of {search.price / 1000:g} for each millisecond still to come."
+        )
     return "\n".join([*lines, f"Wrote {result.report}, with pictures of {result.pictured}."])
 
 
@@ -172,7 +194,9 @@ def _left_out(names: list[str]) -> list[str]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
+    if len(names) <= _LISTED + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:_LISTED])} and {len(names) - _LISTED:,} more"
 
 
 def _area(area_m2: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from overflight.control.graph import Graph
 from overflight.errors import InputError
-from overflight.operators.library import ADDED, BUILT_IN, LIBRARY
+from overflight.operators.library import ADDED, BUILT_IN, LIBRARY, refuse_broken_packages
 from overflight.operators.network import network
 from overflight.operators.rooftops import group_roofs
 from overflight.operators.submit import submit
@@ -37,6 +37,7 @@ def _sets(target: Target) -> dict[str, list[str]]:
 
 def graph_for(target: Target, wanted: str | Sequence[str], depth: int, bands: int) -> Graph:
     """`wanted` names operators and sets of them. A set leaves out those that the imagery has too few bands for."""
+    refuse_broken_packages()
     if not 1 <= depth <= MAX_DEPTH:
         raise InputError(f"--depth must be from 1 to {MAX_DEPTH}, not {depth}.")
     typed = " ".join([wanted] if isinstance(wanted, str) else wanted).replace(",", " ").lower().split()
@@ -55,10 +56,12 @@ def graph_for(target: Target, wanted: str | Sequence[str], depth: int, bands: in
         names |= {each for each in _sets(target).get(name, [name]) if LIBRARY[each].bands <= bands}
     graph = Graph(tuple(name for name in LIBRARY if name in names - {submit.name}), depth)
     used = tuple(operator.name for operator in graph.used)
-    if idle := sorted((by_name if used else names) - {*used, submit.name}) or ([] if used else ["no operator"]):
+    idle = sorted(by_name - {*used, submit.name})
+    if idle or not used:
+        through = f" through {', '.join(idle)}" if idle else ""
         raise InputError(
-            f"No sequence of at most {depth} of these operators leads from the image to a mask through "
-            f"{', '.join(idle[:5])}. Raise --depth, or add operators: `overflight operators` gives their types."
+            f"No sequence of at most {depth} of these operators leads from the image to a mask{through}. Raise "
+            "--depth, or add what is missing: a grey needs `ramp,threshold`. `overflight operators` gives the types."
         )
     if graph.count > MAX_SEQUENCES:
         raise InputError(

@@ -34,6 +34,7 @@ def sun_at(when: datetime, latitude_deg: float, longitude_deg: float) -> Sun:
     if sun.elevation_deg <= 0:
         raise InputError(
             f"At {utc:%Y-%m-%d %H:%M} UTC the sun is {-sun.elevation_deg:.0f}° below the horizon at "
-            f"{latitude_deg:.1f}° N, {longitude_deg:.1f}° E. Choose a time nearer to noon UTC."
+            f"{abs(latitude_deg):.1f}° {'NS'[latitude_deg < 0]}, {abs(longitude_deg):.1f}° {'EW'[longitude_deg < 0]}, "
+            f"where noon is at about {round(12 - longitude_deg / 15) % 24:02}:00 UTC. Check the time and its zone."
         )
     return sun

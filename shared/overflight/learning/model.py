@@ -19,7 +19,7 @@ from overflight.files import File
 from overflight.learning.about import About
 from overflight.objects.features import names_for
 from overflight.operators.contract import Arrays, Operator, Recipe
-from overflight.operators.library import LIBRARY
+from overflight.operators.library import LIBRARY, refuse_broken_packages
 from overflight.outputs import not_ours, refuse_unwritable, whole_or_nothing, writing_in
 from overflight.targets import TARGETS, Target
 
@@ -83,6 +83,7 @@ def load_unchanged(file: File) -> Model:
         | (set(about.judge.features) - set(names_for(has_grouping=True)))
         | ({about.target} - set(TARGETS))
     ):
+        refuse_broken_packages()
         raise ModelError(f"{path} needs {', '.join(sorted(absent))}, which this installation of Overflight lacks.")
     for step in (step for kept in about.paths for step in kept.steps):
         if dict(step.settings).keys() != LIBRARY[step.operator].grid.keys():

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -110,9 +111,21 @@ class Operator:
         lengths_m = sum(value for name, value in step.settings if name.endswith("_m"))
         return self.halo_px + math.ceil((self.halo_m + 2 * lengths_m) / resolution_m)
 
+    def blame(self, cause: Exception) -> None:
+        """Raise a fault in another package's operator under its name, or it would look like Overflight's own."""
+        if not self.apply.__module__.startswith("overflight.") and not isinstance(cause, MemoryError):
+            place = traceback.extract_tb(cause.__traceback__)[:2][-1]
+            raise OperatorError(
+                f"The operator {self.name} failed at {place.filename}:{place.lineno}: {type(cause).__name__}: {cause}"
+            ) from cause
+
     def run(self, token: Token, context: Context, step: Step) -> Token:
         """Apply it, and hold it to its word: compiled loops would read past an array of the wrong size."""
-        made = self.apply(token, context, **dict(step.settings))
+        try:
+            made = self.apply(token, context, **dict(step.settings))
+        except Exception as cause:
+            self.blame(cause)
+            raise
         if type(made) is not self.gives:
             raise OperatorError(f"{step} gave a {type(made).__name__}, but is annotated with {self.gives.__name__}.")
         if isinstance(made, Parallelograms):
@@ -157,7 +170,9 @@ def operator(
         takes, gives = get_args(token.annotation) or (token.annotation,), signature.return_annotation
         if not {*takes, gives} <= set(get_args(Token)):
             raise OperatorError(f"Annotate the first argument and the result of {name} with types of token.")
-        if set(grid) != {setting.name for setting in settings} or not all(grid.values()):
+        if set(grid) != {setting.name for setting in settings} or not all(
+            isinstance(v, tuple | list) and v for v in grid.values()
+        ):
             raise OperatorError(f"Give {name} a tuple of values for each argument after its context, and no others.")
         looks_back = reads_evidence and not {Mask, Labeling}.isdisjoint(takes)
         needs = bands, needs_scene, needs_shadows, only_first, looks_back

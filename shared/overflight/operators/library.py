@@ -61,5 +61,13 @@ def _added() -> dict[str, Operator]:
     return found
 
 
-ADDED = _added()
+try:
+    ADDED = _added()
+except OperatorError:  # a broken package must not stop the models that do without it
+    ADDED = {}
 LIBRARY = BUILT_IN | ADDED
+
+
+def refuse_broken_packages() -> None:
+    if not ADDED:
+        _added()

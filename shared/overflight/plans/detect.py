@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from overflight.files import Data, File
+from overflight.imagery.angles import Angles
 from overflight.imagery.ground import Shapes
 from overflight.imagery.pixels import read
 from overflight.imagery.raster import Grid, Raster
@@ -51,6 +52,7 @@ class Mapped(Data):
     objects: int
     area_m2: float
     heights: int  # how many of the objects have one
+    angles: Angles  # as they were given, tagged or estimated
     in_area: bool  # False if the area leaves the whole image out
     files: list[Path]
 
@@ -187,6 +189,7 @@ def _stitch(unit: Unit) -> Json:
         "area_m2": round(package.area_m2, 2),
         "in_area": bool(units),
         "heights": package.heights,
+        "angles": grid.raster.angles.model_dump(),
     }
 
 

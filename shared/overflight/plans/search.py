@@ -59,8 +59,15 @@ def _fit(source: Source, unit: Unit) -> Json:
     course, number = divmod(unit.index, len(trial.learners))
     operator, lessons = LIBRARY[trial.learners[number]], [source.lesson(unit, n) for n in trial.courses[course]]
     facts = not trial.subject.is_scored_by_pixels, trial.seed, trial.steps
-    assert operator.fit is not None
-    fit = partial(operator.fit, Course(lessons, *facts, unit.checkpoints, unit.report, trial.subject.resolution_m))
+
+    def fit() -> Arrays:
+        assert operator.fit is not None
+        try:
+            return operator.fit(Course(lessons, *facts, unit.checkpoints, unit.report, trial.subject.resolution_m))
+        except Exception as cause:
+            operator.blame(cause)
+            raise
+
     inputs = (array for lesson in lessons for array in contents_of(lesson))
     save_arrays(
         unit,

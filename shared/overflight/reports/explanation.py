@@ -59,6 +59,8 @@ def explain(
 
     A model holds no pixels, so the pictures are of the middle of `image` or, without one, of a rendered scene.
     """
+    if out is not None and Path(out).suffix.lower() == ".html" and not Path(out).is_dir():
+        raise InputError(f"--out names a folder, not a file such as {out}. The page is named after the model.")
     loaded, folder = load_model(model), Path(out or ".").absolute()
     if loaded.about.training is None:
         raise ModelError(f"{model} holds no record of its training, so there is nothing to explain.")
@@ -89,10 +91,13 @@ def _rendered(model: Model) -> tuple[Patch, str]:
 
     kind, render = ("forest", render_forest) if model.target.is_round else ("town", render_town)
     scene = render(1, _SIDE_PX, float(np.clip(model.about.resolution_m, 0.1, 1)))
-    pixels = np.ascontiguousarray(scene.pixels[..., [band if band < 3 else 1 for band in range(model.about.bands)]])
+    red, green, _ = np.moveaxis(scene.pixels.astype(int), 2, 0)
+    infrared = (green + 4 * (green - red)).clip(0, 255).astype(np.uint8)  # bright on leaves, as the real one is
+    pixels = np.dstack([scene.pixels, *[infrared] * model.about.bands])[..., : model.about.bands].copy()
     sun = Angles(sun_azimuth_deg=scene.sun.azimuth_deg, sun_elevation_deg=scene.sun.elevation_deg)
     patch = Patch(pixels, np.ones(pixels.shape[:2], bool), quantiles_of(pixels.reshape(-1, pixels.shape[2])), sun)
-    return patch, f"a rendered {kind}" + (", with green in place of its further bands" * (model.about.bands > 3))
+    made_up = " with made-up infrared" * (model.about.bands > 3)
+    return patch, f"a rendered {kind}{made_up}, which the model did not learn from (--image FILE pictures your own)"
 
 
 def _middle_of(image: Place, model: Place, resolution_m: float | None, folder: Path) -> tuple[Patch, str]:
@@ -126,7 +131,7 @@ def _describe_graph(page: Page, model: Model, search: Search) -> None:
         edges[(operator.takes[0].__name__, operator.gives.__name__) if operator else ("?", "?")].append(name)
     page.table(("From", "To", "Operators"), [(*kinds, ", ".join(names)) for kinds, names in edges.items()])
     page.table(
-        ("Policy", "Cross-validated", "Its optimum", "Held out", "Its optimum", "ms a megapixel"),
+        ("Policy", "Cross-validated", "Optimum there", "Held out", "Held-out optimum", "ms a megapixel"),
         [
             (
                 policy,
@@ -180,6 +185,6 @@ def _picture_paths(page: Page, model: Model, paths: list[ExplainedPath], patch: 
     tokens = Tokens(patch, Context.of(patch, model.about.resolution_m, model.fitted))
     for number, (recipe, path) in enumerate(zip(model.recipes, paths, strict=True), 1):
         page.text(f"Path {number}: reward {path.reward:.3f} by itself, cost {path.cost:g}.")
-        captions = ["image", *(f"{step.step}\nQ {step.q:.3f}" for step in path.steps)]
+        captions = ["image", *(f"{step.step.replace('(', ' (')}\nQ {step.q:.3f}" for step in path.steps)]
         made = (pictures.of_token(tokens.after(recipe[:end]), tokens.image) for end in range(len(recipe) + 1))
         page.strip(zip(made, captions, strict=True))
