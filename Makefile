@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/overflight demo $(ARGS)
 
 test: install $(VENV)/share/cityjson
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 check: install
 	$(BIN)/ruff check .

@@ -36,6 +36,12 @@ def test_an_installed_copy_trains_and_detects(plain, tmp_path, source):
 
     assert str(packages) in check("-c", "import overflight; print(overflight.__file__)", command=python, cwd=tmp_path)
     there = {"command": command, "cwd": tmp_path}
-    check("train", plain.image, "--labels", plain.labels, "--target", "roofs", "--out", "m", "--steps", 60, **there)
+    quick = (
+        ("--steps", 60, "--operators", "network,threshold")
+        if source == "wheel"
+        else ("--operators", "match_colours,threshold")
+    )
+    check("train", plain.image, "--labels", plain.labels, "--target", "roofs", "--out", "m", *quick, **there)
+    assert "m.explained.html" in check("explain", "m", "--image", plain.unseen, **there)
     report = json.loads(check("detect", plain.unseen, "--model", "m", "--out", "maps", "--json", **there))
     assert report["images"][0]["objects"] == pytest.approx(len(plain.truth), rel=0.03)

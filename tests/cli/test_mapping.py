@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -44,6 +45,7 @@ def test_one_worker_two_workers_and_redis_give_identical_models_and_objects(
     plain, large, tmp_path, redis_url, monkeypatch
 ):
     def work(name, *options):
+        shutil.rmtree(Path(os.environ["OVERFLIGHT_WORKSPACE"], "cache"), ignore_errors=True)
         succeed(*train_arguments(plain, tmp_path / f"{name}.model"), *options)
         succeed(
             "detect",

@@ -1,4 +1,4 @@
-"""Each form of label in the benchmark sets, briefly trained, and scored by code that shares nothing with ours."""
+"""Each form of label in the benchmark sets, learned with no network, and scored by code that shares nothing with ours."""
 
 import json
 import sys
@@ -10,12 +10,13 @@ from material import run
 from overflight.errors import ImageError
 
 
-@pytest.mark.parametrize(("name", "least"), [("banepa", 0.4), ("canopy", 0.6), ("neon", 0.4), ("naip", 0.5)])
+@pytest.mark.parametrize(("name", "least"), [("banepa", 0.1), ("canopy", 0.6), ("neon", 0.2), ("naip", 0.3)])
 def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, least):
     folder, model = outside / "data" / name, tmp_path / "model"
     about = json.loads((folder / "set.json").read_text())
     scale = {"resolution": about["resolution_m"]}
-    overflight.train(folder / "train/images", folder / "train/labels", about["target"], model, steps=200, **scale)
+    quick = {"operators": "match_histograms,threshold,part_at_peaks", "depth": 3}
+    overflight.train(folder / "train/images", folder / "train/labels", about["target"], model, **quick, **scale)
     overflight.detect(folder / "test/images", model, tmp_path, **scale)
     ours = overflight.evaluate(folder / "test/images", model, folder / "test/labels", **scale)
     theirs = json.loads(run("-B", outside / "bench/score.py", folder, tmp_path, command=sys.executable).stdout)

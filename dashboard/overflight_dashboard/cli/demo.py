@@ -18,11 +18,12 @@ from overflight_dashboard.cli.worker import Workers
 if TYPE_CHECKING:
     from overflight.scenes import Scene
 
-_STEPS = 1200  # less than the default, so that both models are ready within three minutes
+_STEPS = 1000  # less than the default, so that both models are ready within three minutes
 
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path("overflight-demo"),
+    steps: Annotated[int, typer.Option(metavar="N", help="Of each network's training.")] = _STEPS,
     workers: Workers = None,
 ) -> None:
     """Train, detect and evaluate on a rendered town and forest."""
@@ -37,7 +38,7 @@ def demo(
         typer.echo(f"\nRendering a {name}, and learning its {target}", err=True)
         _save(render, name, seeds, folder / "train")
         _save(render, name, (1, 2), folder / "unseen")
-        overflight.train(folder / "train", folder / "train", target, model, steps=_STEPS, runner=runner)
+        overflight.train(folder / "train", folder / "train", target, model, steps=steps, runner=runner)
         overflight.detect(folder / "unseen", model, folder / "results", runner=runner)
         scores = overflight.evaluate(folder / "unseen", model, folder / "unseen", folder / "results", runner=runner)
         summary.append(f"{target.capitalize()} in unseen {name} scenes:{reports.of_scores(scores, by_pixels=False)}")
