@@ -1,4 +1,4 @@
-"""Each form of label in the benchmark sets, learned with no network, and scored by code that shares nothing with ours."""
+"""Each form of label in the benchmark sets, learned quickly, and scored by code that shares nothing with ours."""
 
 import json
 import sys
