@@ -44,6 +44,11 @@ class Model:
     def operators(self) -> list[Operator]:
         return [LIBRARY[step.operator] for recipe in self.recipes for step in recipe]
 
+    def with_threshold(self, threshold: float) -> "Model":
+        """The same model, keeping the objects that score at least this."""
+        judge = self.about.judge.model_copy(update={"threshold": threshold})
+        return Model(self.about.model_copy(update={"judge": judge}), self.fitted)
+
     def save(self, path: Path) -> None:
         arrays = {f"{owner}/{name}": array for owner, own in self.fitted.items() for name, array in own.items()}
         about = self.about.model_dump(mode="json")

@@ -1,6 +1,6 @@
 """Detection: candidates are generated and judged tile by tile, then stitched and written for each image."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -41,10 +41,12 @@ class Options(Data):
     tile_px: int | None
     formats: tuple[str, ...]  # none, for objects that are only scored
     out: Path | None
+    threshold: float | None = None  # in place of the model's own
 
     @property
     def loaded(self) -> Model:
-        return handcrafted(self.model) if isinstance(self.model, str) else load_unchanged(self.model)
+        model = handcrafted(self.model) if isinstance(self.model, str) else load_unchanged(self.model)
+        return model if self.threshold is None else model.with_threshold(self.threshold)
 
 
 class Mapped(Data):
@@ -84,16 +86,17 @@ def image_for_model(unit: Unit, number: int) -> Raster:
     return inputs.image(unit, number).stretched_like(options_of(unit.spec).loaded.about.stretch)
 
 
-def lay_tiles(unit: Unit, numbers: Iterable[int], area: Layer | None) -> Json:
-    """The work of the survey stage that the stages below rely on."""
+def lay_tiles(unit: Unit, areas: Mapping[int, Layer | None]) -> Json:
+    """The work of the survey stage that the stages below rely on, for these images, each within its area."""
     options, chosen = options_of(unit.spec), {}
-    for number in numbers:
+    for number, area in areas.items():
         model, grid, tiling = _tiling(inputs.given_image(unit.spec, number), options)
         # Cover that the area cuts still belongs to the tile that holds its middle, which may lie outside.
         chosen[number] = tiles_in(area, grid, tiling, 0 if model.target.is_countable else model.about.whole_px // 2 + 1)
     TileList(unit.out / "tiles.npy").save(chosen)
     np.save(unit.out / "images.npy", list(chosen))
-    return {"area": area and area.model_dump(mode="json"), "target": options.loaded.about.target}
+    dumped = {str(number): area.model_dump(mode="json") for number, area in areas.items() if area}
+    return {"areas": dumped, "target": options.loaded.about.target}
 
 
 def surveyed_images(results: Results) -> np.ndarray:
@@ -104,14 +107,15 @@ def _tiles(results: Results) -> TileList:
     return TileList(results.folder(inputs.SURVEY) / "tiles.npy")
 
 
-def _area(results: Results) -> Layer | None:
-    area = results.value(inputs.SURVEY)["area"]
+def _area(results: Results, number: int) -> Layer | None:
+    area = results.value(inputs.SURVEY)["areas"].get(str(number))
     return Layer.model_validate(area) if area else None
 
 
 def _survey(unit: Unit) -> Json:
     rasters = inputs.given_images(unit.spec)
-    return lay_tiles(unit, range(len(rasters)), index_area(options_of(unit.spec).area, rasters, unit.out))
+    area = index_area(options_of(unit.spec).area, rasters, unit.out)
+    return lay_tiles(unit, dict.fromkeys(range(len(rasters)), area))
 
 
 def _generate(unit: Unit) -> Json:
@@ -120,7 +124,8 @@ def _generate(unit: Unit) -> Json:
     tile = tiling[index]
     patch, finished, pieces = read(grid, tile.window), Objects.pooled([]), Objects.pooled([])
     if not patch.is_blank:
-        finished, pieces = find(model, patch, tile, whole(grid.shape), inside(_area(unit.earlier), grid, tile.window))
+        area = inside(_area(unit.earlier, number), grid, tile.window)
+        finished, pieces = find(model, patch, tile, whole(grid.shape), area)
     finished.save(unit.out / "finished.npz")
     pieces.save(unit.out / "pieces.npz")
     return {}
@@ -183,7 +188,7 @@ def _stitch(unit: Unit) -> Json:
             convert(package.layer, grid, unit.out / f"objects.{ending}")
     if options.formats:
         overhang_m = model.about.whole_px * model.about.resolution_m
-        write_mask(package.layer, grid.raster, _area(unit.earlier), overhang_m, unit.out / "objects.mask.tif")
+        write_mask(package.layer, grid.raster, _area(unit.earlier, number), overhang_m, unit.out / "objects.mask.tif")
     return {
         "objects": package.count,
         "area_m2": round(package.area_m2, 2),

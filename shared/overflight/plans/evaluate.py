@@ -66,7 +66,8 @@ def _survey(unit: Unit) -> Json:
     tiles = {n: tiles_in(found.area, raster.grid(), _tiling(raster, found.sizes)) for n, raster in rasters.items()}
     TileList(unit.out / "scored.npy").save(tiles)
     facts = _Facts(form=found.form, sizes=found.sizes)
-    return detect.lay_tiles(unit, found.images, found.area) | {"labels": facts.model_dump(mode="json")}
+    areas = {number: labels.area for number, labels in found.images.items()}
+    return detect.lay_tiles(unit, areas) | {"labels": facts.model_dump(mode="json")}
 
 
 def _in_picture(raster: Raster, tile: Tile) -> Window:
