@@ -41,7 +41,7 @@ def test_too_much_ground_is_sampled_without_losing_rare_objects(tmp_path):
         .grid()
     )
     marks = np.random.default_rng(0).uniform(0, 30_000, (20, 2))
-    found = Survey(Form.POLYGONS, Sizes(typical_m=10, large_m=20), None, {0: Labelled()}, {0: marks})
+    found = Survey(Form.POLYGONS, Sizes(typical_m=10, large_m=20), {0: Labelled()}, {0: marks})
     cores = [block.tile.core for block in blocks.choose_blocks(found, {0: grid}, 30_000**2, seed=0)]
     assert 0.95 < sum(np.prod(core.shape) for core in cores) / blocks.MAX_GROUND_PX <= 1
     assert np.any([core.holds(marks) for core in cores], axis=0).all()

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from overflight.errors import LabelError
 from overflight.files import File
+from overflight.imagery.ground import Shapes
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window, whole
-from overflight.labels.indexing import index_files
+from overflight.labels.indexing import index_files, index_pixel_shapes
 from overflight.labels.sources import refuse_sharing_without_a_place
 from overflight.labels.vectors import Layer, covers_none
 
@@ -23,8 +24,10 @@ def find_area(path: Path, rasters: list[Raster]) -> File:
 def index_area(file: File | None, rasters: list[Raster], folder: Path) -> Layer | None:
     if file is None:
         return None
-    area, dimensions = index_files([file.unchanged()], folder / "area.gpkg")
-    if set(dimensions) != {2}:
+    area, dimensions, complete, _ = index_files([file.unchanged()], folder / "area.gpkg")
+    if complete:
+        area = complete
+    elif set(dimensions) != {2}:
         raise LabelError(f"{file.path} is the --area, so it must hold polygons and nothing else.")
     if not any(touches(area, raster) for raster in rasters):
         raise covers_none(area, rasters)
@@ -33,6 +36,26 @@ def index_area(file: File | None, rasters: list[Raster], folder: Path) -> Layer 
 
 def touches(area: Layer, raster: Raster) -> bool:
     return len(area.read(raster.grid(), whole(raster.shape))) > 0
+
+
+def ground_in(area: Layer | None, raster: Raster) -> shapely.Geometry:
+    """The part of an image that counts, in its pixels."""
+    frame = whole(raster.shape)
+    return shapely.union_all(area.read(raster.grid(), frame)) if area else shapely.box(*frame.bounds)
+
+
+def narrowed(area: Layer | None, complete: Layer, raster: Raster, copy: Path) -> Layer | None:
+    """One image's area: the part of `area` that its marks call complete."""
+    ground = ground_in(complete, raster)
+    if ground.covers(ground_in(None, raster)):
+        return area
+    return index_pixel_shapes(polygons_in(ground & ground_in(area, raster)), complete.name, copy)
+
+
+def polygons_in(shapes: Shapes | shapely.Geometry) -> Shapes:
+    """Without the lines and points that are left where two shapes only touch."""
+    parts = shapely.get_parts(shapely.get_parts(shapes))
+    return np.asarray(parts[shapely.area(parts) > 0])
 
 
 def tiles_in(area: Layer | None, grid: Grid, tiling: Tiling, margin_px: int = 0) -> list[int]:

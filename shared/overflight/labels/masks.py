@@ -4,16 +4,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import rasterio
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp
 
 from overflight.errors import LabelError
 from overflight.files import Data, File
-from overflight.imagery.datasets import Dataset, copy_tiled, is_slow_by_window, opened
+from overflight.imagery.datasets import TILED, Dataset, copy_tiled, gdal, is_slow_by_window, opened
 from overflight.imagery.ground import Points, apply
 from overflight.imagery.pixels import source_window
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window
+from overflight.labels.vectors import Layer
 
 MASK_ENDINGS = (".png", ".tif", ".tiff")
 _MARK_PX = 32
@@ -60,6 +62,17 @@ def index_mask(file: File, raster: Raster, copy: Path) -> tuple[Mask, MaskFacts]
     return mask, MaskFacts(np.concatenate(marks).astype(np.float64), area_px, perimeter_px)
 
 
+def draw_mask(layer: Layer, raster: Raster, path: Path) -> File:
+    """The mask whose regions these shapes are."""
+    rows, cols = raster.shape
+    options = {"dtype": "uint8", "compress": "zstd", "sparse_ok": True, **TILED}
+    with gdal(), rasterio.open(path, "w", width=cols, height=rows, count=1, **options) as mask:
+        for core, _ in Tiling(raster.shape, 2048, align_px=512):
+            if (yes := layer.covered(raster.grid(), core)).any():
+                mask.write(yes.view(np.uint8), 1, window=source_window(raster.grid(), core))
+    return File.at(path)
+
+
 def _values(dataset: Dataset, grid: Grid, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     bands = [band for band, tag in enumerate(dataset.colorinterp, 1) if tag != ColorInterp.alpha] or [1]
     values = dataset.read(bands, window=source_window(grid, window), out_shape=(len(bands), *window.shape)).max(axis=0)
@@ -75,7 +88,12 @@ def _refuse_misplaced(dataset: Dataset, path: Path, raster: Raster) -> None:
             f"{path} has {dataset.width} x {dataset.height} pixels, "
             f"but {raster.name} has {raster.shape[1]} x {raster.shape[0]}."
         )
-    if dataset.crs and raster.crs:
-        corners = np.array([(0, 0), (dataset.width, 0), (0, dataset.height)], np.float64)
-        if np.abs(apply(~raster.to_map @ dataset.transform, corners) - corners).max() > 1:
-            raise LabelError(f"{path} is georeferenced to other ground than {raster.name}.")
+    if dataset.crs and raster.crs and not lies_on(dataset, raster):
+        raise LabelError(f"{path} is georeferenced to other ground than {raster.name}.")
+
+
+def lies_on(dataset: Dataset, raster: Raster) -> bool:
+    """Whether georeferencing puts a mask on this image, pixel for pixel."""
+    corners = np.array([(0, 0), (dataset.width, 0), (0, dataset.height)], np.float64)
+    off_px = np.abs(apply(~raster.to_map @ dataset.transform, corners) - corners).max()
+    return bool(dataset.crs and raster.crs and dataset.shape == raster.shape and off_px <= 1)

@@ -16,6 +16,10 @@ class Sources(Data):
     own: dict[str, File]  # by image stem
     shared: tuple[File, ...] = ()  # vector files that cover the images between them
 
+    @property
+    def example(self) -> Path:
+        return [*self.own.values(), *self.shared][0].path
+
 
 def find_labels(path: Path, rasters: list[Raster]) -> Sources:
     if path.is_dir():

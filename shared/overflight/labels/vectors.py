@@ -19,6 +19,8 @@ from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
 
+PIXEL_DECIMALS = 6  # what map coordinates can hold of a pixel a centimetre wide
+
 
 class Layer(Data):
     """A GeoPackage with a spatial index."""
@@ -28,10 +30,15 @@ class Layer(Data):
     crs: str | None = None
     in_pixels: bool = False  # of the image, whatever its georeferencing
     is_below_axis: bool = False  # where a GIS with y up draws an image that has no georeferencing
+    is_from_pixels: bool = False  # so the rounding errors of the way to the map and back are taken out
+
+    def uncut(self, grid: Grid, window: Window) -> Shapes:
+        """The shapes in and near a window, also where they leave the image, in the grid's pixels."""
+        return mended(self._in_grid(grid, self._stored(self._bbox(grid, window))))
 
     def read(self, grid: Grid, window: Window) -> Shapes:
         """The shapes that reach into a window, whole as far as the image goes, in the grid's pixels."""
-        shapes, frame = mended(self._in_grid(grid, self._stored(self._bbox(grid, window)))), shapely.box(*grid.frame)
+        shapes, frame = self.uncut(grid, window), shapely.box(*grid.frame)
         is_area = shapely.get_dimensions(shapes) == 2
         cut = is_area & ~shapely.covered_by(shapes, frame)
         shapes[cut] = shapely.buffer(shapely.intersection(shapes[cut], frame), 0)
@@ -74,7 +81,8 @@ class Layer(Data):
     def to_grid(self, grid: Grid, xy: Points) -> Points:
         transform, change = self._route(grid)
         with np.errstate(invalid="ignore"):
-            return apply(~transform, reproject(xy, change[1], change[0]) if change else xy)
+            xy = apply(~transform, reproject(xy, change[1], change[0]) if change else xy)
+            return apply(~grid.to_image, apply(grid.to_image, xy).round(PIXEL_DECIMALS)) if self.is_from_pixels else xy
 
     def _bbox(self, grid: Grid, window: Window) -> tuple[float, ...]:
         transform, change = self._route(grid)

@@ -17,6 +17,7 @@ from overflight.imagery.tiles import Tile, Tiling, Window, whole
 from overflight.labels.area import tiles_in
 from overflight.labels.survey import Form, Survey
 from overflight.labels.truth import Truth
+from overflight.labels.vectors import Layer
 from overflight.learning.lessons import Lesson
 from overflight.objects.layer import packed, unpacked
 
@@ -32,13 +33,11 @@ class Block(NamedTuple):
 
 
 def labelled_m2(found: Survey, rasters: Sequence[Raster]) -> float:
-    def of(raster: Raster) -> float:
-        pixels = (
-            shapely.area(found.area.read(raster.grid(), whole(raster.shape))) if found.area else np.prod(raster.shape)
-        )
+    def of(raster: Raster, area: Layer | None) -> float:
+        pixels = shapely.area(area.read(raster.grid(), whole(raster.shape))) if area else np.prod(raster.shape)
         return float(np.sum(pixels)) * raster.resolution_m**2
 
-    return sum(of(rasters[number]) for number in found.images)
+    return sum(of(rasters[number], labels.area) for number, labels in found.images.items())
 
 
 def working_resolution_m(native_m: float, size_m: float, ground_m2: float, by_pixels: bool) -> float:
@@ -60,7 +59,7 @@ def choose_blocks(found: Survey, grids: Mapping[int, Grid], ground_px: float, se
     for number, grid in grids.items():
         tiling = Tiling(grid.shape, size_px, _HALO_PX)
         marked = set(tiling.owners(apply(~grid.to_image, found.marks[number])).tolist())
-        for index in tiles_in(found.area, grid, tiling):
+        for index in tiles_in(found.images[number].area, grid, tiling):
             blocks.append(Block(number, tiling[index]))
             is_marked.append(index in marked)
     if ground_px <= MAX_GROUND_PX:

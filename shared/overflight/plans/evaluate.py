@@ -63,10 +63,10 @@ def _survey(unit: Unit) -> Json:
     options = detect.options_of(unit.spec)
     found = inputs.survey_labels(unit, options.area, options.loaded.target)
     rasters = {number: inputs.given_image(unit.spec, number) for number in found.images}
-    tiles = {n: tiles_in(found.area, raster.grid(), _tiling(raster, found.sizes)) for n, raster in rasters.items()}
+    areas = {number: labels.area for number, labels in found.images.items()}
+    tiles = {n: tiles_in(areas[n], raster.grid(), _tiling(raster, found.sizes)) for n, raster in rasters.items()}
     TileList(unit.out / "scored.npy").save(tiles)
     facts = _Facts(form=found.form, sizes=found.sizes)
-    areas = {number: labels.area for number, labels in found.images.items()}
     return detect.lay_tiles(unit, areas) | {"labels": facts.model_dump(mode="json")}
 
 

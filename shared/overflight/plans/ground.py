@@ -165,7 +165,8 @@ def _split(unit: Unit) -> Json:
     cuts = {number: unit.earlier.value("cut", number) for number in range(unit.earlier.count("cut"))}
     usable = [number for number, cut in cuts.items() if cut["known_px"]]
     if not any(cut["yes_px"] for cut in cuts.values()):
-        where = f"outside {options.area.path.name} or " if options.area else ""
+        area = inputs.labelled(unit, ground_of(unit.earlier).blocks[0].image).area
+        where = f"outside {options.area.path.name if options.area else 'the complete ground'} or " if area else ""
         first = inputs.given_image(unit.spec, 0).name
         raise LabelError(f"Every label lies {where}where the imagery ({first} first) has no data.")
     held_out = [usable[place] for place in blocks.hold_out([cuts[number]["yes_px"] for number in usable], options.seed)]

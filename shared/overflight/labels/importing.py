@@ -1,0 +1,101 @@
+"""Labels from files that nobody vouches for. They are read in a confined process, which hands back plain arrays."""
+
+import os
+import re
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import shapely
+
+from overflight.errors import InputError, LabelError
+from overflight.files import Data
+from overflight.imagery.raster import Raster
+from overflight.labels.confinement import confine, run_confined
+from overflight.labels.conversion import marks_of
+from overflight.labels.marks import Marks
+from overflight.labels.survey import Form
+from overflight.labels.unpacking import unpack
+from overflight.objects.layer import packed, unpacked
+from overflight.targets import TARGETS, Target
+
+MOST_VERTICES = 20_000_000
+# Triggers run only on writing. The one virtual table that is needed is a spatial index.
+_HARMLESS = re.compile(
+    r'CREATE (TABLE|INDEX|UNIQUE INDEX|TRIGGER)\b.*|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree ?\([\w, ]+\)',
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class _Request(Data):
+    labels: Path
+    rasters: list[Raster]
+    target: str
+    area: Path | None
+
+
+def read_marks(labels: Path, rasters: list[Raster], target: Target, area: Path | None = None) -> dict[int, Marks]:
+    """The marks of each image, by its place in `rasters`. Images of which nothing is known are left out.
+
+    `labels` is what `train` takes, or a zip of it. A labelled image is complete all over, but for what `area`,
+    a mask's no-data or a file's own marks leave out. Things come before complete ground.
+    """
+    if not rasters:
+        raise LabelError(f"There are no images for {labels.name} to label. Add the images first.")
+    with TemporaryDirectory(prefix="overflight-") as name:
+        folder = Path(name).resolve()
+        inner = folder / "labels" / "files", folder / "area" / "files"
+        request = _Request(
+            labels=unpack(labels, inner[0], [raster.file.path for raster in rasters]),
+            rasters=rasters,
+            target=target.name,
+            area=None if area is None else unpack(area, inner[1]),
+        )
+        (folder / "request.json").write_text(request.model_dump_json(), "utf-8")
+        run_confined(__name__, folder, labels.name)
+        if (folder / "refusal.txt").exists():
+            message = (folder / "refusal.txt").read_text("utf-8")
+            for copy, given in zip(inner, (labels, area or labels), strict=True):
+                message = message.replace(f"{copy}{os.sep}", "").replace(str(copy), given.name)
+            raise LabelError(" ".join(message.replace(f"{folder}{os.sep}", "").split())[:1000])
+        return {int(file.stem): _load(file) for file in sorted(folder.glob("*.npz"), key=lambda file: int(file.stem))}
+
+
+def _load(file: Path) -> Marks:
+    with np.load(file) as stored:
+        return Marks(unpacked(stored), stored["meanings"], Form(stored["form"].item()))
+
+
+def _refuse_programs(file: Path) -> None:
+    """A GeoPackage is a database, whose views and virtual tables run code when they are read."""
+    with file.open("rb") as opened:
+        if not opened.read(16).startswith(b"SQLite format 3"):
+            return
+    with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as database:
+        for name, sql in database.execute("SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"):
+            if not _HARMLESS.fullmatch(sql):
+                raise LabelError(f"{file} has a view or virtual table, {name!r}. Export the layer to a new file.")
+
+
+def _answer(folder: Path) -> None:
+    request = _Request.model_validate_json((folder / "request.json").read_bytes())
+    confine(folder)
+    try:
+        for file in folder.glob("*/files/*"):
+            _refuse_programs(file)
+        found = marks_of(request.labels, request.rasters, TARGETS[request.target], request.area, folder)
+        if sum(shapely.get_num_coordinates(marks.shapes).sum() for marks in found.values()) > MOST_VERTICES:
+            raise LabelError(f"{request.labels} has more than {MOST_VERTICES:,} vertices, which is the limit.")
+        for number, marks in found.items():
+            np.savez(folder / f"{number}.npz", meanings=marks.meanings, form=marks.form.value, **packed(marks.shapes))
+    except Exception as cause:  # whatever a library makes of a hostile file
+        reason = "it needs too much memory" if isinstance(cause, MemoryError) else cause
+        message = str(cause) if isinstance(cause, InputError) else f"{request.labels} cannot be read: {reason}"
+        (folder / "refusal.txt").write_text(message, "utf-8", "replace")
+
+
+if __name__ == "__main__":
+    _answer(Path(sys.argv[1]))

@@ -1,0 +1,69 @@
+"""Overflight's own labels: shapes in one image's pixels, each with a meaning, and the GIS file that holds them."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyogrio.raw
+import shapely
+from numpy.typing import NDArray
+from pyproj import CRS
+
+from overflight.errors import OutputError
+from overflight.imagery.ground import Shapes, moved
+from overflight.imagery.raster import Raster
+from overflight.labels.vectors import crs_optional
+
+if TYPE_CHECKING:
+    from overflight.labels.survey import Form
+
+# A file with this column holds marks. The name is short enough to survive being saved as a Shapefile.
+SIGN = "ovf_marks"
+COLUMNS = ("meaning", "form")
+
+
+class Meaning(StrEnum):
+    YES = "yes"  # a thing
+    COMPLETE = "complete"  # ground on which everything is labelled
+
+
+@dataclass(frozen=True)
+class Marks:
+    shapes: Shapes  # in the image's own pixels
+    meanings: NDArray[np.str_]
+    form: "Form"  # of the things
+
+
+def write_marks(marks: Marks, raster: Raster, path: Path) -> None:
+    """A GeoPackage or GeoJSON file, by its ending, in the image's CRS. A folder of them serves as `--labels`."""
+    driver = {".gpkg": "GPKG", ".geojson": "GeoJSON"}.get(path.suffix.lower())
+    if driver is None:
+        raise OutputError(f"Labels are written as .gpkg or .geojson, not as {path.name}.")
+    shapes, meanings = moved(marks.shapes, raster.to_map), [str(meaning) for meaning in marks.meanings]
+    if not meanings:  # with no row GeoJSON has no columns, and a foreign file with no shapes says "all background"
+        shapes, meanings = np.array([None]), [Meaning.YES.value]
+    columns = [np.array(meanings, object), np.full(len(shapes), marks.form.value, object), np.ones(len(shapes), "i4")]
+    options = {"SIGNIFICANT_FIGURES": "17"} if driver == "GeoJSON" else {}
+    if driver == "GeoJSON" and raster.crs:  # GDAL would leave out a CRS that has no code, and so claim degrees
+        crs = CRS(raster.crs)
+        code = crs.to_authority(min_confidence=100)
+        name = f"urn:ogc:def:crs:{code[0]}::{code[1]}" if code else raster.crs
+        options["FOREIGN_MEMBERS_COLLECTION"] = json.dumps({"crs": {"type": "name", "properties": {"name": name}}})
+    with crs_optional(), TemporaryDirectory(prefix=".overflight-", dir=path.parent) as drafts:
+        pyogrio.raw.write(
+            draft := Path(drafts, f"marks{path.suffix.lower()}"),
+            shapely.to_wkb(shapes),
+            columns,
+            [*COLUMNS, SIGN],
+            layer="labels",
+            driver=driver,
+            geometry_type="Unknown",
+            crs=raster.crs if driver == "GPKG" else None,
+            promote_to_multi=False,
+            layer_options=options,
+        )
+        draft.replace(path)
