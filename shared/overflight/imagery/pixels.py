@@ -1,5 +1,7 @@
 """Reading windows of pixels, at any resolution, as 8-bit values with a validity mask."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,15 +36,15 @@ class Patch(NamedTuple):
         return all(lowest == highest for lowest, highest, _, _ in ranges)
 
 
-def prepared(raster: Raster, folder: Path) -> Raster:
+def prepared(raster: Raster, folder: Path, report: Callable[[float], None] = lambda share: None) -> Raster:
     """Do what is done once for a scene, never for a tile: copy it into tiles, and measure its values."""
     if raster.needs_copy:
-        copy_tiled(raster.file.unchanged(), folder / "tiled.tif")
+        copy_tiled(raster.file.unchanged(), folder / "tiled.tif", report=report)
         raster = raster.model_copy(update={"copy_path": folder / "tiled.tif"})
     if raster.needs_stretch or raster.needs_quantiles:
         tiling = Tiling(raster.shape, 256)
         chosen = np.random.default_rng(0).permutation(len(tiling))[:_SAMPLED_WINDOWS]
-        with opened(raster.copy_path or raster.file.unchanged()) as dataset:
+        with opened_pixels(raster) as dataset:
             samples = (_read_raw(dataset, raster.grid(), tiling[index].core) for index in sorted(chosen))
             values = np.concatenate([pixels[valid][::7] for pixels, valid in samples]).astype(np.float64)
         if raster.needs_stretch:
@@ -75,10 +77,19 @@ def _stretched(pixels: NDArray[Any], stretch: Stretch) -> NDArray[np.uint8]:
 
 def read(grid: Grid, window: Window) -> Patch:
     """A window of a `prepared` image. A pixel has the same value whichever window it is read in."""
-    raster = grid.raster
+    with opened_pixels(grid.raster) as dataset:
+        return read_from(dataset, grid, window)
+
+
+def opened_pixels(raster: Raster) -> AbstractContextManager[Dataset]:
     original = raster.file.unchanged()
-    with opened(raster.copy_path or original) as dataset:
-        pixels, valid = _read_raw(dataset, grid, window)
+    return opened(raster.copy_path or original)
+
+
+def read_from(dataset: Dataset, grid: Grid, window: Window) -> Patch:
+    """As `read`, for many windows of the image that `opened_pixels` gave."""
+    raster = grid.raster
+    pixels, valid = _read_raw(dataset, grid, window)
     quantiles = np.array(raster.quantiles) if raster.quantiles else None
     if raster.stretch:
         pixels = _stretched(pixels, raster.stretch)
@@ -88,7 +99,7 @@ def read(grid: Grid, window: Window) -> Patch:
 
 def read_valid(grid: Grid, window: Window) -> NDArray[np.bool_]:
     """The validity of `read`, without decoding pixels where that can be spared."""
-    with opened(grid.raster.copy_path or grid.raster.file.unchanged()) as dataset:
+    with opened_pixels(grid.raster) as dataset:
         may_hold_nan = np.dtype(dataset.dtypes[0]).kind == "f"
         return _read_raw(dataset, grid, window)[1] if may_hold_nan else _unmasked(dataset, grid, window)
 

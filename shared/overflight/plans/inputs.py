@@ -29,7 +29,11 @@ def spec_of(options: Data, rasters: list[Raster], labels: Path | None = None) ->
 
 
 def title_of(verb: str, rasters: list[Raster]) -> str:
-    return f"{verb} {rasters[0].name}" + (f" and {len(rasters) - 1} more" if len(rasters) > 1 else "")
+    return title_naming(verb, [raster.name for raster in rasters])
+
+
+def title_naming(verb: str, names: list[str]) -> str:
+    return f"{verb} {names[0]}" + (f" and {len(names) - 1} more" if len(names) > 1 else "")
 
 
 def given_image(spec: Json, number: int) -> Raster:
