@@ -1,6 +1,6 @@
 """A model at work on one window: operators propose, and the policy chooses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,8 +17,10 @@ from overflight.learning.about import Policy
 from overflight.learning.model import Model
 from overflight.objects.candidates import Candidates, Indexes
 from overflight.objects.features import NAMES, Features, measure, names_for
+from overflight.objects.layer import Origins, origins_of
 from overflight.objects.selection import select
 from overflight.operators.contract import Context, Recipe
+from overflight.operators.library import LIBRARY
 from overflight.operators.submit import labeling_of
 from overflight.operators.tokens import Labeling, Mask, Parallelograms, Plane, Probability
 
@@ -39,6 +41,7 @@ class Decision(NamedTuple):
     scores: NDArray[np.float64]
     is_large: NDArray[np.bool_]
     inside: Plane  # the map that large objects were cut from
+    origins: Origins
 
 
 def propose(hypotheses: Sequence[Labeling | Parallelograms], context: Context) -> Proposal:
@@ -56,6 +59,20 @@ def hypotheses_for(policy: Policy, recipes: Sequence[Recipe], tokens: Tokens) ->
     return [tokens.offered(recipe) if policy is Policy.PER_OBJECT else tokens.labeling(recipe) for recipe in recipes]
 
 
+def feature_names(model: Model) -> tuple[str, ...]:
+    """Of the features in the origins of this model's objects."""
+    offers = any(LIBRARY[recipe[-2].operator].gives is Parallelograms for recipe in model.recipes)
+    return names_for(offers and model.about.policy is Policy.PER_OBJECT)
+
+
+def scored(model: Model, candidates: Candidates, proposal: Proposal) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each candidate's score, and whether it is large, so that the score is not the judge's."""
+    _, features, names = proposal
+    is_large = candidates.extents_px > model.about.whole_px
+    judged = judge.score(model.fitted["judge"], features[:, list(map(names.index, model.about.judge.features))])
+    return np.where(is_large, features[:, NAMES.index("inside_mean")], judged), is_large
+
+
 def decide(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Decision:
     """`cells` cover the window, for the policies that pick a path for each.
 
@@ -63,24 +80,24 @@ def decide(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Decision:
     and their score is the mean of its map.
     """
     about = model.about
-    hypotheses: Sequence[Labeling | Parallelograms] = (
-        [_patchwork(model, tokens, cells)]
-        if about.policy.chooses_by_cell
-        else hypotheses_for(about.policy, model.recipes, tokens)
-    )
-    parts, features, names = propose(hypotheses, tokens.context)
-    candidates = Candidates.pooled(parts)
-    is_large = candidates.extents_px > about.whole_px
-    judged = judge.score(model.fitted["judge"], features[:, list(map(names.index, about.judge.features))])
+    patchwork, paths_of = _patchwork(model, tokens, cells) if about.policy.chooses_by_cell else (None, None)
+    hypotheses = [patchwork] if patchwork else hypotheses_for(about.policy, model.recipes, tokens)
+    proposal = propose(hypotheses, tokens.context)
+    candidates = Candidates.pooled(proposal.hypotheses)
+    scores, is_large = scored(model, candidates, proposal)
     is_trusted = (candidates.path == 0) & isinstance(hypotheses[0], Labeling)
-    priority = np.where(is_large, np.where(is_trusted, np.inf, -np.inf), judged)
+    priority = np.where(is_large, np.where(is_trusted, np.inf, -np.inf), scores)
     chosen, ids = select(candidates, priority, about.judge.threshold, tokens.context.valid.shape)
-    scores = np.where(is_large, features[:, NAMES.index("inside_mean")], judged)
-    return Decision(ids, candidates.boxes[chosen], scores[chosen], is_large[chosen], hypotheses[0].evidence.inside)
+    paths = paths_of(candidates) if paths_of else candidates.path
+    origins = origins_of(paths[chosen], ~is_large[chosen], proposal.features[chosen])
+    inside = hypotheses[0].evidence.inside
+    return Decision(ids, candidates.boxes[chosen], scores[chosen], is_large[chosen], inside, origins)
 
 
-def _patchwork(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Labeling:
-    """One hypothesis, which in each cell is that of the path picked for it."""
+def _patchwork(
+    model: Model, tokens: Tokens, cells: Sequence[Window]
+) -> tuple[Labeling, Callable[[Candidates], Indexes]]:
+    """One hypothesis, which in each cell is that of the path picked for it, and what tells its objects' paths."""
     recipes, shape = model.recipes, tokens.context.valid.shape
     picked = [choose(model, Observer(tokens, cell)).path for cell in cells]
     made = {path: tokens.labeling(recipes[path]) for path in sorted({0, *picked})}
@@ -90,8 +107,12 @@ def _patchwork(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Labelin
         pixels[cell.slices] = made[path].ids[cell.slices] > 0
         for plane, own in zip(maps, (evidence.inside, evidence.outline, evidence.core), strict=True):
             plane[cell.slices] = own[cell.slices]
+
+    def picked_at_middles(regions: Candidates) -> Indexes:
+        return np.select([cell.holds(regions.centres) for cell in cells], picked)
+
     if model.about.is_scored_by_pixels:
-        return labeling_of(Mask.of(pixels, Probability(*maps)), tokens.context)
+        return labeling_of(Mask.of(pixels, Probability(*maps)), tokens.context), picked_at_middles
 
     # An object is taken whole, by the cell that holds its middle. A large one has no middle that all tiles agree on.
     pool = Candidates.pooled([Candidates.of(each.ids, each.count, path) for path, each in made.items()])
@@ -100,4 +121,4 @@ def _patchwork(model: Model, tokens: Tokens, cells: Sequence[Window]) -> Labelin
         priority += (pool.path == path) * (4 * cell.holds(middles) + cell.grown(_SEAM_PX).holds(middles))
     priority = np.where(pool.extents_px > model.about.whole_px, np.where(pool.path == 0, np.inf, 0), priority)
     chosen, ids = select(pool, priority, 1, shape)
-    return Labeling(ids, len(chosen), Probability(*maps))
+    return Labeling(ids, len(chosen), Probability(*maps)), lambda objects: pool.path[chosen]

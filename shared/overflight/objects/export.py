@@ -4,24 +4,48 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyogrio.raw
 import rasterio
 import shapely
+from numpy.typing import NDArray
 
+from overflight.files import Data
 from overflight.imagery.datasets import TILED, gdal
 from overflight.imagery.ground import is_on_earth, mended, moved
 from overflight.imagery.pixels import read_valid
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling
 from overflight.labels.area import tiles_in
+from overflight.labels.survey import Form
 from overflight.labels.vectors import Layer, crs_optional
+from overflight.learning.model import Model
 from overflight.objects import solids
 from overflight.objects.layer import HEIGHTS, Objects
 
 UNKNOWN = 255  # in the mask; 0 is no, and 1 is yes
+
+
+class Columns(Data):
+    """What is said of each object, beside its outline."""
+
+    with_diameter: bool
+    with_heights: bool
+
+    @classmethod
+    def for_model(cls, model: Model) -> Self:
+        with_diameter = model.target.is_round and model.about.form is not Form.POINTS
+        return cls(with_diameter=with_diameter, with_heights=model.target.has_heights)
+
+    def of(self, objects: Objects, areas_m2: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+        columns = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
+        if self.with_diameter:
+            columns["diameter_m"] = (2 * np.sqrt(areas_m2 / np.pi)).round(3)
+        if self.with_heights:  # NaN is written as NULL
+            columns |= dict(zip(HEIGHTS, objects.heights_or_nan_m.T.round(2).copy(), strict=True))
+        return columns
 
 
 @dataclass
@@ -29,8 +53,7 @@ class GeoPackage:
     path: Path
     name: str  # of its one layer
     grid: Grid
-    with_diameter: bool
-    with_heights: bool
+    columns: Columns
     count: int = 0
     area_m2: float = 0
     heights: int = 0
@@ -44,11 +67,7 @@ class GeoPackage:
         if self.path.exists() and not len(objects):
             return
         areas_m2 = self.grid.areas_m2(objects.outlines)
-        columns = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
-        if self.with_diameter:
-            columns["diameter_m"] = (2 * np.sqrt(areas_m2 / np.pi)).round(3)
-        if self.with_heights:  # NaN is written as NULL
-            columns |= dict(zip(HEIGHTS, objects.heights_or_nan_m.T.round(2).copy(), strict=True))
+        columns = self.columns.of(objects, areas_m2)
         # Rounding to map coordinates can make rings that touched cross.
         outlines = shapely.orient_polygons(mended(moved(objects.outlines, self.grid.to_map)))
         with crs_optional():
@@ -87,17 +106,18 @@ def write_geojson(source: Layer, grid: Grid, path: Path) -> None:
 
 
 class Format(NamedTuple):
+    title: str  # for people
     ending: str
     convert: Callable[[Layer, Grid, Path], None] | None  # the GeoPackage needs no converting
     only_roofs: bool = False
 
 
 FORMATS = {
-    "gpkg": Format("gpkg", None),
-    "geojson": Format("geojson", write_geojson),
-    "cityjson": Format("city.json", solids.write_cityjson, only_roofs=True),
-    "gltf": Format("glb", solids.write_gltf, only_roofs=True),
-    "wireframe": Format("wireframe.png", solids.write_wireframe, only_roofs=True),
+    "gpkg": Format("GeoPackage", "gpkg", None),
+    "geojson": Format("GeoJSON", "geojson", write_geojson),
+    "cityjson": Format("3D buildings (CityJSON)", "city.json", solids.write_cityjson, only_roofs=True),
+    "gltf": Format("3D buildings (glTF)", "glb", solids.write_gltf, only_roofs=True),
+    "wireframe": Format("Wire-frame picture (PNG)", "wireframe.png", solids.write_wireframe, only_roofs=True),
 }
 
 

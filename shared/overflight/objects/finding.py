@@ -1,5 +1,8 @@
 """A model at work on one tile: from its decision to the outlines that the tile owns."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -10,12 +13,19 @@ from overflight.imagery.pixels import Patch
 from overflight.imagery.tiles import Tile, Tiling, Window
 from overflight.labels.drawing import Ids
 from overflight.learning.model import Model
-from overflight.objects.decision import decide
+from overflight.objects.decision import Decision, decide
 from overflight.objects.layer import Objects
-from overflight.objects.outlines import fit_for_a_map
+from overflight.objects.outlines import clear_of, fit_for_a_map
 from overflight.objects.tracing import trace
 from overflight.operators.contract import Context
-from overflight.operators.tokens import Plane
+
+
+class Found(NamedTuple):
+    """What a tile answers for."""
+
+    finished: Objects
+    pieces: Objects  # of large objects that cross a seam
+    doubtful: Objects  # under the model's threshold. They give way to the rest, which are the same without them
 
 
 def halo_px(model: Model) -> int:
@@ -26,13 +36,25 @@ def halo_px(model: Model) -> int:
 
 def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> tuple[Objects, Objects]:
     """The finished objects that a tile owns, and its pieces of large objects that cross a seam."""
-    about, window, core = model.about, tile.window, tile.core.within(tile.window)
+    finished, pieces, _ = find_down_to(model.about.judge.threshold, model, patch, tile, frame, area)
+    return replace(finished, origins=None), replace(pieces, origins=None)
+
+
+def find_down_to(floor: float, model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> Found:
+    """With the objects' origins, and with the doubtful ones that score at least `floor`."""
+    about, window = model.about, tile.window
     cells = Tiling(frame.shape, about.cell_px)
     corners = np.reshape(window.bounds, (2, 2)) - ((0, 0), (1, 1))
     tokens = Tokens(patch, Context.of(patch, about.resolution_m, model.fitted))
-    ids, boxes, scores, is_large, inside = decide(
-        model, tokens, [cells[n].core.within(window) for n in cells.between(corners)]
+    decision = decide(
+        model.with_threshold(floor), tokens, [cells[n].core.within(window) for n in cells.between(corners)]
     )
+    return outlined(decision, model, tile, frame, area)
+
+
+def outlined(decision: Decision, model: Model, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> Found:
+    about, window, core = model.about, tile.window, tile.core.within(tile.window)
+    ids, boxes, scores, is_large, _, origins = decision
     middles = (boxes[:, :2] + boxes[:, 2:]) / 2
 
     # The area cuts cover at its edge, but takes or leaves a roof or crown whole.
@@ -46,8 +68,12 @@ def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np
     near = np.flatnonzero(is_wanted & ~crosses & core.grown(about.whole_px // 2).holds(middles))
     traced = _outlines(ids, near, boxes, is_cut, window)
     near, traced = near[~shapely.is_empty(traced)], traced[~shapely.is_empty(traced)]
-    finished = fit_for_a_map(Objects(traced, scores[near]), model, frame)
-    return finished[core.holds(middles[near])], _pieces(ids, np.flatnonzero(crosses), boxes, inside, tile)
+    objects, is_own = Objects(traced, scores[near], origins=origins[near]), core.holds(middles[near])
+    is_sure = is_large[near] | (objects.scores >= about.judge.threshold)
+    finished, doubtful = fit_for_a_map(objects[is_sure], model, frame), objects[~is_sure]
+    if len(doubtful):
+        doubtful = clear_of(finished.outlines, fit_for_a_map(doubtful, model, frame)[is_own[~is_sure]])
+    return Found(finished[is_own[is_sure]], _pieces(decision, np.flatnonzero(crosses), tile), doubtful)
 
 
 def _outlines(
@@ -62,11 +88,12 @@ def _outlines(
     return np.asarray(outlines)
 
 
-def _pieces(ids: Ids, which: NDArray[np.intp], boxes: NDArray[np.int64], inside: Plane, tile: Tile) -> Objects:
+def _pieces(decision: Decision, which: NDArray[np.intp], tile: Tile) -> Objects:
     """Each reaches one pixel into the next tiles, so that pieces overlap if and only if they are one object."""
     window, core = tile.window, tile.core.within(tile.window)
     reach = core._replace(bottom=core.bottom + 1, right=core.right + 1)
-    outlines, scores = [], []
+    ids, boxes, _, _, inside, origins = decision
+    outlines, scores, kept = [], [], []
     for index, (left, top, right, bottom) in zip(which, boxes[which].tolist(), strict=True):
         box = Window(top, left, bottom, right)
         own, piece = box.clipped(core), box.clipped(reach)
@@ -74,4 +101,5 @@ def _pieces(ids: Ids, which: NDArray[np.intp], boxes: NDArray[np.int64], inside:
         if values.size:
             outlines.append(trace(ids[piece.slices] == index + 1, window.top + piece.top, window.left + piece.left))
             scores.append(values.mean() / 255)
-    return Objects(np.array(outlines, object), np.array(scores))
+            kept.append(index)
+    return Objects(np.array(outlines, object), np.array(scores), origins=origins[kept])

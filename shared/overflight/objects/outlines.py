@@ -1,5 +1,7 @@
 """From pixel staircases to outlines that are fit for a map."""
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 
@@ -7,7 +9,7 @@ from overflight.imagery.ground import Shapes
 from overflight.imagery.tiles import Window
 from overflight.learning.model import Model
 from overflight.objects.layer import Objects
-from overflight.objects.overlaps import part
+from overflight.objects.overlaps import CRUMB_AREA_PX2, part
 from overflight.objects.smoothing import smooth
 from overflight.objects.squaring import square
 
@@ -20,7 +22,16 @@ def fit_for_a_map(traced: Objects, model: Model, frame: Window) -> Objects:
     size_px = model.about.sizes.typical_m / model.about.resolution_m
     pinhole_px = max(_PINHOLE_PX, _PINHOLE_SHARE * size_px if model.target.is_countable else 0)
     redrawn = _STYLES[model.target.outline](without_pinholes(traced.outlines, pinhole_px**2), frame.bounds)
-    return Objects(without_crumbs(part(redrawn, traced.scores), pinhole_px**2), traced.scores)
+    return replace(traced, outlines=without_crumbs(part(redrawn, traced.scores), pinhole_px**2))
+
+
+def clear_of(others: Shapes, objects: Objects) -> Objects:
+    """The objects give way to the `others` that their redrawn outlines would overlap."""
+    outlines, tree = objects.outlines.copy(), shapely.STRtree(others)
+    for index in np.unique(tree.query(outlines, "intersects")[0]):
+        rivals = others[tree.query(outlines[index], "intersects")]
+        outlines[index] = part(np.append(rivals, outlines[[index]]), np.append(np.ones(len(rivals)), 0))[-1]
+    return replace(objects, outlines=without_crumbs(outlines, CRUMB_AREA_PX2))
 
 
 def without_pinholes(outlines: Shapes, least_px2: float) -> Shapes:

@@ -48,4 +48,5 @@ def _unions(pieces: Objects, groups: np.ndarray) -> Objects:
     wholes = [pieces[members] for members in np.split(order, starts)[1:]]
     outlines = np.array([shapely.union_all(whole.outlines) for whole in wholes], object)
     scores = [np.average(whole.scores, weights=shapely.area(whole.outlines)) for whole in wholes]
-    return Objects(outlines, np.array(scores))
+    largest = np.lexsort((-shapely.area(pieces.outlines), groups))[starts]
+    return Objects(outlines, np.array(scores), origins=pieces[largest].origins)

@@ -1,29 +1,28 @@
 """Detection: candidates are generated and judged tile by tile, then stitched and written for each image."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from overflight.files import Data, File
 from overflight.imagery.angles import Angles
 from overflight.imagery.ground import Shapes
-from overflight.imagery.pixels import read
+from overflight.imagery.pixels import Patch, read
 from overflight.imagery.raster import Grid, Raster
-from overflight.imagery.tiles import Tiling, Window, whole
+from overflight.imagery.tiles import Tile, Tiling, Window, whole
 from overflight.labels.area import index_area, inside, tiles_in
-from overflight.labels.survey import Form
 from overflight.labels.vectors import Layer
 from overflight.learning.handcrafted import handcrafted
 from overflight.learning.model import Model, load_unchanged
-from overflight.objects.export import FORMATS, GeoPackage, write_mask
-from overflight.objects.finding import find, halo_px
+from overflight.objects.export import FORMATS, Columns, GeoPackage, write_mask
+from overflight.objects.finding import Found, find, halo_px
 from overflight.objects.layer import Objects
-from overflight.objects.outlines import fit_for_a_map, without_crumbs
-from overflight.objects.overlaps import CRUMB_AREA_PX2, part
+from overflight.objects.outlines import clear_of, fit_for_a_map
 from overflight.outputs import publish
 from overflight.plans import inputs
 from overflight.plans.heights import with_heights
@@ -34,6 +33,8 @@ _WINDOW_PX = 2048  # by default, a tile and its halo: this sets a worker's memor
 _LEAST_TILE_PX = 768  # by default, however wide the halo
 _BATCH = 20_000  # objects held for one write
 
+Finder = Callable[[Model, Patch, Tile, Window, NDArray[np.bool_]], tuple[Objects, ...]]
+
 
 class Options(Data):
     model: File | str  # or the name of a target, for its handcrafted model
@@ -42,6 +43,7 @@ class Options(Data):
     formats: tuple[str, ...]  # none, for objects that are only scored
     out: Path | None
     threshold: float | None = None  # in place of the model's own
+    floor: float | None = None  # for browsing: doubtful objects are kept too, down to this score
 
     @property
     def loaded(self) -> Model:
@@ -118,24 +120,29 @@ def _survey(unit: Unit) -> Json:
     return lay_tiles(unit, dict.fromkeys(range(len(rasters)), area))
 
 
-def _generate(unit: Unit) -> Json:
+def generate(unit: Unit, finder: Finder = find) -> Json:
+    """Keep what `finder` gives, under the names of `Found`."""
     number, index = _tiles(unit.earlier)[unit.index]
     model, grid, tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
     tile = tiling[index]
-    patch, finished, pieces = read(grid, tile.window), Objects.pooled([]), Objects.pooled([])
+    patch, found = read(grid, tile.window), (Objects.pooled([]),) * len(Found._fields)
     if not patch.is_blank:
-        area = inside(_area(unit.earlier, number), grid, tile.window)
-        finished, pieces = find(model, patch, tile, whole(grid.shape), area)
-    finished.save(unit.out / "finished.npz")
-    pieces.save(unit.out / "pieces.npz")
+        found = finder(model, patch, tile, whole(grid.shape), inside(_area(unit.earlier, number), grid, tile.window))
+    for name, objects in zip(Found._fields, found, strict=False):
+        objects.save(unit.out / f"{name}.npz")
     return {}
+
+
+def generated(results: Results, index: int, name: str, stage: str = "generate") -> Objects:
+    return Objects.load(results.folder(stage, index) / f"{name}.npz")
 
 
 def _count_measured(spec: Json, results: Results) -> int:
     """Objects that are only scored need no heights."""
     options, rasters = options_of(spec), inputs.given_images(spec)
     could_tell = any(raster.angles.tell_heights or raster.angles.sun_elevation_deg for raster in rasters)
-    return len(_tiles(results)) if options.formats and options.loaded.target.has_heights and could_tell else 0
+    is_shown = options.formats or options.floor is not None
+    return len(_tiles(results)) if is_shown and options.loaded.target.has_heights and could_tell else 0
 
 
 def _measure(unit: Unit) -> Json:
@@ -143,56 +150,77 @@ def _measure(unit: Unit) -> Json:
     number, _ = tiles[unit.index]
     model, grid, tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
 
-    def load(index: int, name: str) -> Objects:
-        return Objects.load(unit.earlier.folder("generate", index) / name)
-
     def neighbours_in(window: Window) -> Shapes:
         corners = np.reshape(window.grown(model.about.whole_px).bounds, (2, 2))
         near = tiles.units(number, tiling.between(corners))
         outlines = Objects.pooled(
-            [load(index, name) for index in near for name in ("finished.npz", "pieces.npz")]
+            [generated(unit.earlier, index, name) for index in near for name in ("finished", "pieces")]
         ).outlines
         return np.asarray(outlines[shapely.STRtree(outlines).query(shapely.box(*window.bounds))])
 
-    with_heights(load(unit.index, "finished.npz"), grid, neighbours_in).save(unit.out / "finished.npz")
+    for name in ("finished",) if options_of(unit.spec).floor is None else ("finished", "doubtful"):
+        with_heights(generated(unit.earlier, unit.index, name), grid, neighbours_in).save(unit.out / f"{name}.npz")
     return {}
 
 
+class Stitching:
+    """The work of all the tiles of one image, for the unit that puts it together."""
+
+    def __init__(self, unit: Unit) -> None:
+        self._earlier, number = unit.earlier, int(surveyed_images(unit.earlier)[unit.index])
+        self.model, self.grid, self._tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
+        self.units, self.area = _tiles(unit.earlier).of_image(number), _area(unit.earlier, number)
+
+    @property
+    def overhang_m(self) -> float:
+        """How far out of the area an object can reach."""
+        return self.model.about.whole_px * self.model.about.resolution_m
+
+    def package_at(self, path: Path) -> GeoPackage:
+        return GeoPackage(path, self.model.about.target, self.grid, Columns.for_model(self.model))
+
+    def batches(self, name: str, is_measured: bool) -> Iterator[Objects]:
+        stage = "heights" if is_measured else "generate"
+        return _batches(generated(self._earlier, index, name, stage) for index in self.units)
+
+    def joined(self, path: int | None = None) -> Iterator[Objects]:
+        """The large objects that cross seams, perhaps of one path only."""
+        from overflight.objects.stitching import joined  # spares the other units SciPy's import
+
+        def pieces(row: Iterable[int]) -> Objects:
+            found = Objects.pooled([generated(self._earlier, index, "pieces") for index in row])
+            return found if path is None or found.origins is None else found[found.origins["path"] == path]
+
+        rows = groupby(self.units, lambda index: self._tiling[self.units[index]].core.bottom)
+        for large in joined((bottom, pieces(row)) for bottom, row in rows):
+            yield fit_for_a_map(large, self.model, whole(self.grid.shape))
+
+    def joined_beside(self, package: GeoPackage, is_measured: bool) -> Iterator[Objects]:
+        """Fitted among what the package holds, so each batch goes into it before the next is asked for."""
+        written = partial(package.layer.read, self.grid)
+        for large in self.joined():
+            if self.model.target.is_countable:  # regions never touch
+                large = Objects.pooled([_clear_of_written(large[[n]], written) for n in range(len(large))])
+            if is_measured:
+                large = Objects.pooled([with_heights(large[[n]], self.grid, written) for n in range(len(large))])
+            yield large
+
+
 def _stitch(unit: Unit) -> Json:
-    from overflight.objects.stitching import joined  # spares the other units SciPy's import
-
-    options, number = options_of(unit.spec), int(surveyed_images(unit.earlier)[unit.index])
-    model, grid, tiling = _tiling(image_for_model(unit, number), options)
-    units = _tiles(unit.earlier).of_image(number)
-    with_diameter = model.target.is_round and model.about.form is not Form.POINTS
-    package = GeoPackage(unit.out / "objects.gpkg", model.about.target, grid, with_diameter, model.target.has_heights)
-
-    def load(name: str, generated: Iterable[int], stage: str = "generate") -> Iterator[Objects]:
-        return (Objects.load(unit.earlier.folder(stage, each) / name) for each in generated)
-
-    is_measured = unit.earlier.count("heights") > 0
-    for batch in _batches(load("finished.npz", units, "heights" if is_measured else "generate")):
+    options, image, is_measured = options_of(unit.spec), Stitching(unit), unit.earlier.count("heights") > 0
+    grid, package = image.grid, image.package_at(unit.out / "objects.gpkg")
+    for batch in chain(image.batches("finished", is_measured), image.joined_beside(package, is_measured)):
         package.add(batch)
-    rows = groupby(units, lambda each: tiling[units[each]].core.bottom)
-    for large in joined((bottom, Objects.pooled(list(load("pieces.npz", row)))) for bottom, row in rows):
-        redrawn = fit_for_a_map(large, model, whole(grid.shape))
-        if model.target.is_countable:  # regions never touch
-            redrawn = _clear_of(package, redrawn)
-        if is_measured:
-            written = partial(package.layer.read, grid)
-            redrawn = Objects.pooled([with_heights(redrawn[[n]], grid, written) for n in range(len(redrawn))])
-        package.add(redrawn)
     unit.report(0.5)
-    for ending, convert, _ in (FORMATS[name] for name in options.formats):
+    for _, ending, convert, _ in (FORMATS[name] for name in options.formats):
         if convert:
             convert(package.layer, grid, unit.out / f"objects.{ending}")
     if options.formats:
-        overhang_m = model.about.whole_px * model.about.resolution_m
-        write_mask(package.layer, grid.raster, _area(unit.earlier, number), overhang_m, unit.out / "objects.mask.tif")
+        write_mask(package.layer, grid.raster, image.area, image.overhang_m, unit.out / "objects.mask.tif")
     return {
         "objects": package.count,
         "area_m2": round(package.area_m2, 2),
-        "in_area": bool(units),
+        "in_area": bool(image.units),
         "heights": package.heights,
         "angles": grid.raster.angles.model_dump(),
     }
@@ -209,14 +237,19 @@ def _batches(parts: Iterable[Objects]) -> Iterator[Objects]:
     yield Objects.pooled(waiting)
 
 
-def _clear_of(package: GeoPackage, large: Objects) -> Objects:
-    """Joined objects give way to the neighbours that their redrawn outlines would overlap."""
-    outlines = large.outlines.copy()
-    for index, (left, top, right, bottom) in enumerate(shapely.bounds(outlines).astype(int).tolist()):
-        written = package.layer.read(package.grid, Window(top, left, bottom + 1, right + 1))
-        rivals = written[shapely.STRtree(written).query(outlines[index], "intersects")]
-        outlines[index] = part(np.append(rivals, outlines[[index]]), np.append(np.ones(len(rivals)), 0))[-1]
-    return Objects(without_crumbs(outlines, CRUMB_AREA_PX2), large.scores)
+def _clear_of_written(one: Objects, written: Callable[[Window], Shapes]) -> Objects:
+    left, top, right, bottom = shapely.total_bounds(one.outlines).astype(int).tolist()
+    return clear_of(written(Window(top, left, bottom + 1, right + 1)), one)
+
+
+def cores(spec: Json, results: Results, number: int) -> tuple[Grid, dict[int, Window]]:
+    """The grid that an image is mapped on, and the part of it that each generating unit answers for."""
+    _, grid, tiling = _tiling(inputs.given_image(spec, number), options_of(spec))
+    return grid, {unit: tiling[tile].core for unit, tile in _tiles(results).of_image(number).items()}
+
+
+def grid_of_unit(spec: Json, results: Results, index: int) -> Grid:
+    return _tiling(inputs.given_image(spec, _tiles(results)[index][0]), options_of(spec))[1]
 
 
 def deliver(spec: Json, results: Results) -> Detected:
@@ -248,10 +281,9 @@ def count_images(spec: Json, results: Results) -> int:
     return len(surveyed_images(results))
 
 
-STAGES = (
-    inputs.PREPARE,
-    Stage("generate", "Finding objects", Work.GENERATE, _generate, lambda spec, done: len(_tiles(done)), _name_tile),
-    Stage("heights", "Measuring heights", Work.GENERATE, _measure, _count_measured, _name_tile),
-    Stage("stitch", "Stitching", Work.STITCH, _stitch, count_images, name_image, deadline_s=24 * 3600),
-)
-PLAN = (Stage(inputs.SURVEY, "Laying out tiles", Work.PREPARE, _survey), *STAGES)
+LAY_OUT = Stage(inputs.SURVEY, "Laying out tiles", Work.PREPARE, _survey)
+GENERATE = Stage("generate", "Finding objects", Work.GENERATE, generate, lambda _, done: len(_tiles(done)), _name_tile)
+MEASURE = Stage("heights", "Measuring heights", Work.GENERATE, _measure, _count_measured, _name_tile)
+STITCH = Stage("stitch", "Stitching", Work.STITCH, _stitch, count_images, name_image, deadline_s=24 * 3600)
+STAGES = (inputs.PREPARE, GENERATE, MEASURE, STITCH)
+PLAN = (LAY_OUT, *STAGES)

@@ -1,0 +1,145 @@
+"""Downloads: stored findings from a chosen score up, as the files that `detect` writes, or as a table."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from overflight.errors import InputError
+from overflight.files import Data, File
+from overflight.imagery.raster import Grid, Raster
+from overflight.objects import export
+from overflight.objects.rows import write_rows
+from overflight.outputs import writing_in
+from overflight.plans import inputs
+from overflight.plans.linking import link
+from overflight.plans.plan import Job, Json, Results, Stage, Unit, Work
+from overflight.viewing.findings import HEADER_FILE, Findings
+
+_SMALL_OBJECTS = 20_000  # a few seconds of work, like each of the next two
+_SMALL_BUILDINGS = 3000
+_SMALL_PX = 100_000_000
+_IMAGE_OVERHEAD = 0.01  # of a small job
+
+
+class Choice(NamedTuple):
+    title: str
+    ending: str
+    only_roofs: bool = False
+    reads_image: bool = False
+
+
+FORMATS = {
+    **{
+        name: Choice(each.title, each.ending, each.only_roofs, reads_image=name == "wireframe")
+        for name, each in export.FORMATS.items()
+    },
+    "mask": Choice("Mask (GeoTIFF)", "mask.tif", reads_image=True),
+    "csv": Choice("Table (CSV)", "csv"),
+}
+
+
+class Options(Data):
+    format: str
+    least_score: float | None  # None for each model's own threshold
+    out: Path
+
+
+class Exported(Data):
+    file: Path
+
+
+def export_job(images: list[tuple[Raster, Path]], format: str, least_score: float | None, out: Path) -> Job:
+    """Each image comes with its folder of findings. The file is delivered into the folder `out`."""
+    if format not in FORMATS:
+        raise InputError(f"The format is one of {', '.join(FORMATS)}, not {format!r}.")
+    if least_score is not None and not 0 <= least_score <= 1:
+        raise InputError(f"The least score must be from 0 to 1, not {least_score}.")
+    if not images:
+        raise InputError("There are no results to export.")
+    choice, work = FORMATS[format], 0.0
+    for raster, folder in images:
+        header = Findings(folder).header
+        if choice.only_roofs and not header.columns.with_heights:
+            raise InputError(
+                f"The format {format} is for roofs, but the results for {raster.name} are {header.target}."
+            )
+        if header.grid.raster.shape != raster.shape:
+            raise InputError(f"{raster.name} is not the image in which these results were found: its size differs.")
+        count = header.summary.count if least_score is None else header.summary.counts[int(least_score * 100)]
+        work += _IMAGE_OVERHEAD + count / (_SMALL_BUILDINGS if choice.only_roofs else _SMALL_OBJECTS)
+        work += choice.reads_image * math.prod(raster.shape) / _SMALL_PX
+    rasters = [raster.measured(needs_quantiles=False) for raster, _ in images]
+    spec = inputs.spec_of(Options(format=format, least_score=least_score, out=out.absolute()), rasters)
+    spec["findings"] = [File.at(folder / HEADER_FILE).model_dump(mode="json") for _, folder in images]
+    if not choice.reads_image:
+        spec["unprepared"] = []
+    return Job("export", spec, inputs.title_of("Export", rasters), work <= 1)
+
+
+def _write(unit: Unit) -> Json:
+    options = Options.model_validate(unit.spec["options"])
+    findings = Findings(File.model_validate(unit.spec["findings"][unit.index]).unchanged().parent)
+    header, path = findings.header, unit.out / f"objects.{FORMATS[options.format].ending}"
+    raster = inputs.image(unit, unit.index).model_copy(update={"angles": header.grid.raster.angles})
+    grid = Grid(raster=raster, shape=header.grid.shape)
+    least_score = header.summary.threshold if options.least_score is None else options.least_score
+    if options.format == "csv":
+        write_rows(findings.batches(least_score), grid, header.columns, path)
+        return {}
+    package = export.GeoPackage(unit.out / "objects.gpkg", header.target, grid, header.columns)
+    for batch in findings.batches(least_score):
+        package.add(batch)
+    unit.report(0.5)
+    if options.format == "mask":
+        export.write_mask(package.layer, raster, findings.area, header.overhang_m, path)
+    elif convert := export.FORMATS[options.format].convert:
+        convert(package.layer, grid, path)
+    if path != package.path:
+        package.path.unlink()
+    return {}
+
+
+def _files(spec: Json, results: Results) -> dict[str, Path]:
+    """By the name that each gets. Images may share a name, and some file systems ignore its case."""
+    ending, files, taken = FORMATS[spec["options"]["format"]].ending, {}, set()
+    for number, raster in enumerate(inputs.given_images(spec)):
+        name = raster.stem.replace("\\", "_")  # on Windows, that would unpack into another folder
+        while name.casefold() in taken:
+            name += f"-{number + 1}"
+        taken.add(name.casefold())
+        files[f"{name}.{ending}"] = results.folder("write", number) / f"objects.{ending}"
+    return files
+
+
+def _pack(unit: Unit) -> Json:
+    with ZipFile(unit.out / "all.zip", "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, path in _files(unit.spec, unit.earlier).items():
+            archive.write(path, name)
+    return {}
+
+
+def deliver(spec: Json, results: Results) -> Exported:
+    options, files = Options.model_validate(spec["options"]), _files(spec, results)
+    name, source = next(iter(files.items()))
+    if len(files) > 1:
+        name = f"{inputs.given_image(spec, 0).stem}-and-{len(files) - 1}-more.{options.format}.zip"
+        source = results.folder("pack") / "all.zip"
+    with writing_in(options.out):
+        link(source, options.out / name)
+    return Exported(file=options.out / name)
+
+
+PLAN = (
+    inputs.PREPARE,
+    Stage(
+        "write",
+        "Writing files",
+        Work.STITCH,
+        _write,
+        count=lambda spec, done: len(spec["images"]),
+        describe=lambda spec, done, index: inputs.given_image(spec, index).name,
+        deadline_s=24 * 3600,
+    ),
+    Stage("pack", "Packing", Work.STITCH, _pack, lambda spec, done: int(len(spec["images"]) > 1), deadline_s=6 * 3600),
+)
