@@ -7,6 +7,7 @@ import shapely
 from numpy.typing import NDArray
 
 from overflight.evaluation.matching import close_pairs, one_to_one
+from overflight.evaluation.roc import Flags
 from overflight.evaluation.tally import Tally
 from overflight.imagery.ground import Shapes, centres
 from overflight.imagery.tiles import Window, whole
@@ -32,6 +33,12 @@ class Comparison:
         return {"objects": self.objects, "pixels": self.pixels}
 
 
+def verdicts(partners: NDArray[np.int64], wanted: Flags, owned: Flags) -> tuple[Flags, Flags, Flags]:
+    """Hits and misses among the `wanted` true objects, and false alarms among the `owned` found ones."""
+    is_found = np.isin(np.arange(len(wanted)), partners)
+    return wanted & is_found, wanted & ~is_found, owned & (partners < 0)
+
+
 def compare(found: Shapes, truth: Truth, core: Window) -> Comparison:
     """`found` and `core` count from the corner of the truth's window."""
     window, yes = whole(truth.known.shape), truth.ids > 0
@@ -41,11 +48,10 @@ def compare(found: Shapes, truth: Truth, core: Window) -> Comparison:
     if truth.form is Form.MASKS:  # neighbours that touch are one region in a mask, so they are here too
         found, _ = regions(found_pixels & truth.known)
     partners = one_to_one(close_pairs(found, truth.shapes, truth.form, truth.size_px), len(found), len(truth.shapes))
-    is_found = np.isin(np.arange(len(truth.shapes)), partners)
 
-    def tally(within: Window) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
+    def tally(within: Window) -> tuple[Flags, Flags, Flags]:
         wanted, owned = (counted(centres(shapes), within, truth.known) for shapes in (truth.shapes, found))
-        return wanted & is_found, wanted & ~is_found, owned & (partners < 0)
+        return verdicts(partners, wanted, owned)
 
     _, is_miss, is_false = tally(window)
     return Comparison(

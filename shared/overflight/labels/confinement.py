@@ -1,15 +1,22 @@
-"""A process for reading untrusted files: GDAL has few drivers there and no network, and the process has limits."""
+"""A process for reading untrusted files, with limits on its time and memory.
+
+GDAL has few drivers there and no network. Where the kernel can, it also keeps the process to its own folder.
+"""
 
 import os
 import subprocess
 import sys
+import sysconfig
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import pyogrio
+import pyproj.datadir
 import rasterio
 
 from overflight.errors import LabelError
+from overflight.labels import landlock
 
 MOST_SECONDS = 600
 MOST_MEMORY_BYTES = 6 * 2**30  # of address space, and of any one file that it writes
@@ -66,3 +73,15 @@ def confine(folder: Path) -> None:
         for kind, most in (limits | {resource.RLIMIT_CPU: MOST_SECONDS, resource.RLIMIT_CORE: 0}).items():
             hard = resource.getrlimit(kind)[1]
             resource.setrlimit(kind, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
+        if landlock.version():
+            landlock.keep_to(folder, _libraries())
+
+
+def _libraries() -> set[Path]:
+    """Where code and its data lie. Not all of `sys.path`, which may hold the user's own folders."""
+    specs = map(find_spec, ("numpy", "pyogrio", "pyproj", "rasterio", "scipy", "shapely"))
+    packages = {Path(spec.origin).parents[1] for spec in specs if spec and spec.origin}
+    data = [os.environ[name] for name in ("GDAL_DATA", "PROJ_DATA", "PROJ_LIB") if name in os.environ]
+    system = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share", Path(sys.base_prefix, "lib"))
+    python = sysconfig.get_path("stdlib"), Path(__file__).parents[1], pyproj.datadir.get_data_dir()
+    return packages | {Path(str(place)) for place in (*data, *system, *python)}

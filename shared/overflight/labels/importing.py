@@ -23,7 +23,7 @@ from overflight.objects.layer import packed, unpacked
 from overflight.targets import TARGETS, Target
 
 MOST_VERTICES = 20_000_000
-# Triggers run only on writing. The one virtual table that is needed is a spatial index.
+# Triggers run only when their tables are written to. The one virtual table that is needed is a spatial index.
 _HARMLESS = re.compile(
     r'CREATE (TABLE|INDEX|UNIQUE INDEX|TRIGGER)\b.*|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree ?\([\w, ]+\)',
     re.IGNORECASE | re.DOTALL,
@@ -69,15 +69,24 @@ def _load(file: Path) -> Marks:
         return Marks(unpacked(stored), stored["meanings"], Form(stored["form"].item()))
 
 
-def _refuse_programs(file: Path) -> None:
-    """A GeoPackage is a database, whose views and virtual tables run code when they are read."""
-    with file.open("rb") as opened:
+def _remove_programs(copy: Path) -> None:
+    """A GeoPackage is a database, whose views and virtual tables run code when they are read.
+
+    Some programs add views that nothing needs, so only a layer that is one is refused.
+    """
+    with copy.open("rb") as opened:
         if not opened.read(16).startswith(b"SQLite format 3"):
             return
-    with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as database:
-        for name, sql in database.execute("SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"):
-            if not _HARMLESS.fullmatch(sql):
-                raise LabelError(f"{file} has a view or virtual table, {name!r}. Export the layer to a new file.")
+    with closing(sqlite3.connect(copy)) as database:
+        rows = database.execute("SELECT rowid, name, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+        programs = {rowid: name.lower() for rowid, name, sql in rows if not _HARMLESS.fullmatch(sql)}
+        with database:
+            database.execute("PRAGMA writable_schema = ON")
+            database.executemany("DELETE FROM sqlite_master WHERE rowid = ?", zip(programs))
+    with closing(sqlite3.connect(copy)) as database:
+        for (layer,) in database.execute("SELECT table_name FROM gpkg_geometry_columns"):
+            if layer.lower() in programs.values():
+                raise LabelError(f"{copy} has a view or virtual table, {layer!r}. Export the layer to a new file.")
 
 
 def _answer(folder: Path) -> None:
@@ -85,7 +94,7 @@ def _answer(folder: Path) -> None:
     confine(folder)
     try:
         for file in folder.glob("*/files/*"):
-            _refuse_programs(file)
+            _remove_programs(file)
         found = marks_of(request.labels, request.rasters, TARGETS[request.target], request.area, folder)
         if sum(shapely.get_num_coordinates(marks.shapes).sum() for marks in found.values()) > MOST_VERTICES:
             raise LabelError(f"{request.labels} has more than {MOST_VERTICES:,} vertices, which is the limit.")

@@ -1,6 +1,7 @@
 """Copying the label files out of an upload, into one folder of plain files with nothing else beside them."""
 
 import filecmp
+import io
 import stat
 import zipfile
 import zlib
@@ -58,7 +59,7 @@ def _members(upload: Path, images: Sequence[Path]) -> Iterator[_Member]:
         if file.suffix.lower() == ".zip":
             yield from _zipped(file)
         elif file.is_file() and _is_wanted(file.name):
-            yield file.name, partial(file.open, "rb")
+            yield file.name, partial(io.FileIO, file)
 
 
 def _zipped(file: Path) -> Iterator[_Member]:

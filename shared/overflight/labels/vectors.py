@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyogrio
@@ -34,27 +36,39 @@ class Layer(Data):
 
     def uncut(self, grid: Grid, window: Window) -> Shapes:
         """The shapes in and near a window, also where they leave the image, in the grid's pixels."""
-        return mended(self._in_grid(grid, self._stored(self._bbox(grid, window))))
+        return mended(self._in_grid(grid, self._stored(self._bbox(grid, window))[0]))
 
     def read(self, grid: Grid, window: Window) -> Shapes:
         """The shapes that reach into a window, whole as far as the image goes, in the grid's pixels."""
-        shapes, frame = self.uncut(grid, window), shapely.box(*grid.frame)
+        return self._within(grid, window, self.uncut(grid, window))[0]
+
+    def read_scored(self, grid: Grid, window: Window) -> tuple[Shapes, NDArray[np.float64]]:
+        """As `read`, for the objects of a detection, with their scores."""
+        shapes, scores = self._stored(self._bbox(grid, window), "score")
+        shapes, is_in = self._within(grid, window, mended(shapely.transform(shapes, partial(self.to_grid, grid))))
+        return shapes, scores[is_in]
+
+    @staticmethod
+    def _within(grid: Grid, window: Window, shapes: Shapes) -> tuple[Shapes, NDArray[np.bool_]]:
+        frame = shapely.box(*grid.frame)
         is_area = shapely.get_dimensions(shapes) == 2
         cut = is_area & ~shapely.covered_by(shapes, frame)
         shapes[cut] = shapely.buffer(shapely.intersection(shapes[cut], frame), 0)
-        return np.asarray(shapes[shapely.intersects(shapes, shapely.box(*window.bounds))])
+        is_in = shapely.intersects(shapes, shapely.box(*window.bounds))
+        return shapes[is_in], is_in
 
     def covered(self, grid: Grid, window: Window) -> NDArray[np.bool_]:
         """The pixels within any polygon. Clipping first spares each window the vertices of a whole coastline."""
         bbox = self._bbox(grid, window)
-        return burn(self._in_grid(grid, shapely.clip_by_rect(self._stored(bbox), *bbox)), window) > 0
+        return burn(self._in_grid(grid, shapely.clip_by_rect(self._stored(bbox)[0], *bbox)), window) > 0
 
-    def _stored(self, bbox: tuple[float, ...]) -> Shapes:
-        _, fids, wkb, _ = pyogrio.raw.read(self.path, columns=[], bbox=bbox, return_fids=True)
-        return np.asarray(shapely.from_wkb(wkb[np.argsort(fids)]))
+    def _stored(self, bbox: tuple[float, ...], *columns: str) -> list[NDArray[Any]]:
+        """The shapes, then each column."""
+        _, fids, wkb, values = pyogrio.raw.read(self.path, columns=list(columns), bbox=bbox, return_fids=True)
+        return [each[np.argsort(fids)] for each in (shapely.from_wkb(wkb), *values)]
 
     def _in_grid(self, grid: Grid, shapes: Shapes) -> Shapes:
-        shapes = shapely.transform(shapes, lambda xy: self.to_grid(grid, xy))
+        shapes = shapely.transform(shapes, partial(self.to_grid, grid))
         return np.asarray(shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)])
 
     def bounds(self, grid: Grid) -> NDArray[np.float64]:

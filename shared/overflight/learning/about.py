@@ -1,8 +1,11 @@
 """What a model says of itself: the JSON half of its file."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
+from pydantic import model_validator
+
+from overflight.evaluation.curves import Curve
 from overflight.evaluation.tally import Scores
 from overflight.files import Data
 from overflight.imagery.raster import Stretch
@@ -85,6 +88,8 @@ class Training(Data):
     search: Search
     held_out_blocks: int
     held_out: Scores | None  # None when there was too little ground to spare any
+    threshold: float  # at which `held_out` was scored. The judge's own may have been changed since
+    curve: Curve | None = None  # on the held-out blocks; files from before there were curves have none
 
 
 class Judge(Data):
@@ -116,3 +121,11 @@ class About(Subject):
     paths: tuple[KeptPath, ...]  # the best first
     judge: Judge
     training: Training | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_trained_threshold(cls, given: Any) -> Any:
+        """A file that does not record it is from before a threshold could be changed."""
+        if isinstance(given, dict) and isinstance(given.get("training"), dict):
+            return given | {"training": {"threshold": dict(given["judge"])["threshold"]} | given["training"]}
+        return given

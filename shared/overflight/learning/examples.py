@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from overflight.control.paths import Tokens
 from overflight.control.rewards import Referee
 from overflight.evaluation.comparison import Comparison, compare
+from overflight.evaluation.curves import Counts
+from overflight.evaluation.sweeping import standings, sweep
 from overflight.imagery.tiles import Tile, whole
 from overflight.learning.about import Policy
 from overflight.learning.lessons import Lesson
@@ -17,6 +19,7 @@ from overflight.objects.candidates import Candidates
 from overflight.objects.decision import hypotheses_for, propose
 from overflight.objects.features import Features
 from overflight.objects.finding import find
+from overflight.objects.layer import Objects
 from overflight.operators.contract import Recipe
 from overflight.operators.tokens import Parallelograms
 
@@ -39,8 +42,17 @@ def examples(policy: Policy, recipes: Sequence[Recipe], tokens: Tokens, referee:
     return Examples(proposal.features[used], is_right[used])
 
 
+def _found_in(model: Model, lesson: Lesson) -> Objects:
+    window = whole(lesson.patch.valid.shape)
+    return find(model, lesson.patch, Tile(window, window), window, np.ones(window.shape, bool))[0]
+
+
 def examine(model: Model, lesson: Lesson) -> Comparison:
     """Detect on a block as on any image, and compare as `evaluate` does."""
-    window = whole(lesson.patch.valid.shape)
-    found, _ = find(model, lesson.patch, Tile(window, window), window, np.ones(window.shape, bool))
-    return compare(found.outlines, lesson.truth, lesson.core)
+    return compare(_found_in(model, lesson).outlines, lesson.truth, lesson.core)
+
+
+def examine_at_every_threshold(model: Model, lesson: Lesson) -> Counts:
+    found = _found_in(model.with_threshold(0), lesson)
+    standing = standings(found.outlines, found.scores, model.about.whole_px)
+    return sweep(found.outlines, standing, lesson.truth, lesson.core, model.about.is_scored_by_pixels)

@@ -1,5 +1,10 @@
-"""Evaluation: detect as usual, then compare with the labels tile by tile and draw the verdicts."""
+"""Evaluation: detect as usual, then compare with the labels tile by tile and draw the verdicts.
 
+With a `threshold` among the options, detection goes down to it for a curve. The scores and pictures are still those
+of the model's own threshold.
+"""
+
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +12,8 @@ from affine import Affine
 
 from overflight.evaluation import overlay
 from overflight.evaluation.comparison import compare
+from overflight.evaluation.curves import Curve, total
+from overflight.evaluation.sweeping import standings, sweep
 from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data
 from overflight.imagery.ground import moved
@@ -35,6 +42,7 @@ class Evaluated(Scores):
     left_out: list[str]  # images that had no labels
     trained_on: list[str]  # images whose scores flatter the model
     files: list[Path]
+    curve: Curve | None = None  # if the options have a threshold
 
 
 class _Facts(Data):
@@ -70,6 +78,22 @@ def _survey(unit: Unit) -> Json:
     return detect.lay_tiles(unit, areas) | {"labels": facts.model_dump(mode="json")}
 
 
+def _own_threshold(options: detect.Options) -> float:
+    return options.model_copy(update={"threshold": None}).loaded.about.judge.threshold
+
+
+def _low_enough(stage: Stage) -> Stage:
+    """A stage of detection that also keeps all that the model's own threshold would."""
+
+    def run(unit: Unit) -> Json:
+        options = detect.options_of(unit.spec)
+        if options.threshold is not None and options.threshold > _own_threshold(options):
+            unit = replace(unit, spec=unit.spec | {"options": unit.spec["options"] | {"threshold": None}})
+        return stage.run(unit)
+
+    return replace(stage, run=run)
+
+
 def _in_picture(raster: Raster, tile: Tile) -> Window:
     to_picture = ~overlay.picture_grid(raster).to_image
     (left, top), (right, bottom) = to_picture @ tile.core.bounds[:2], to_picture @ tile.core.bounds[2:]
@@ -85,17 +109,29 @@ def _score(unit: Unit) -> Json:
     raster, target = detect.image_for_model(unit, number), options.loaded.target
     grid, tile = raster.grid(), _tiling(raster, facts.sizes)[index]
     stitched = unit.earlier.folder("stitch", int(np.searchsorted(detect.surveyed_images(unit.earlier), number)))
-    found = Layer(path=stitched / "objects.gpkg", name=target.name, crs=raster.crs).read(grid, tile.window)
+    layer = Layer(path=stitched / "objects.gpkg", name=target.name, crs=raster.crs)
+    found, scores = layer.read_scored(grid, tile.window)
     labels, valid = inputs.labelled(unit, number), read_valid(grid, tile.window)
     truth = read_truth(labels, grid, tile.window, valid, facts.form, facts.sizes.typical_m, target.is_round)
     corner = Affine.translation(tile.window.left, tile.window.top)
-    comparison = compare(moved(found, ~corner), truth, tile.core.within(tile.window))
+    found, core, by_pixels = (
+        moved(found, ~corner),
+        tile.core.within(tile.window),
+        target.is_scored_by_pixels(facts.form),
+    )
+    swept: Json = {}
+    if options.threshold is not None:
+        about = options.loaded.about
+        standing = standings(found, scores, raster.grid(about.resolution_m).to_image @ (about.whole_px, about.whole_px))
+        swept["sweep"] = sweep(found, standing, truth, core, by_pixels).tolist()
+        if options.threshold < _own_threshold(options):
+            found = found[standing >= _own_threshold(options)]
+    comparison = compare(found, truth, core)
     if options.out and all((shown := _in_picture(raster, tile)).shape):
         picture = overlay.picture_grid(raster)
         to_picture = Affine.translation(-shown.left, -shown.top) @ ~picture.to_image @ corner
-        by_pixels = target.is_scored_by_pixels(facts.form)
         np.save(unit.out / "picture.npy", overlay.draw(read(picture, shown).pixels, comparison, to_picture, by_pixels))
-    return comparison.tallies
+    return comparison.tallies | swept
 
 
 def _sum_up(unit: Unit) -> Json:
@@ -109,7 +145,9 @@ def _sum_up(unit: Unit) -> Json:
             if all((shown := _in_picture(raster, tiling[index])).shape):
                 picture[shown.slices] = np.load(unit.earlier.folder("score", each) / "picture.npy")
         overlay.save_with_legend(picture, overlay.COLOURS, unit.out / "overlay.png")
-    return totals([unit.earlier.value("score", each) for each in units])
+    values = [unit.earlier.value("score", each) for each in units]
+    sweeps = [value["sweep"] for value in values if "sweep" in value]
+    return {**totals(values), "sweep": total(sweeps).tolist()} if sweeps else totals(values)
 
 
 def _report(unit: Unit) -> Json:
@@ -117,17 +155,23 @@ def _report(unit: Unit) -> Json:
     scored = [rasters[number] for number in detect.surveyed_images(unit.earlier)]
     values = {raster.name: unit.earlier.value("sum_up", index) for index, raster in enumerate(scored)}
     model, form = options.loaded, _facts(unit.earlier).form
-    training = model.about.training
+    training, by_pixels, curve = model.about.training, model.target.is_scored_by_pixels(form), None
+    scores = Scores.of(**totals(list(values.values())))
+    if options.threshold is not None:
+        sweeps = (value["sweep"] for value in values.values() if "sweep" in value)
+        curve = Curve.of(sweeps, options.threshold, by_pixels, scores.hits + scores.misses)
     report = Evaluated(
-        **dict(Scores.of(**totals(list(values.values())))),
+        **dict(scores),
         form=form,
-        by_pixels=model.target.is_scored_by_pixels(form),
+        by_pixels=by_pixels,
+        curve=curve,
         images={name: Scores.of(**totals([value])) for name, value in values.items()},
         left_out=[raster.name for raster in rasters if raster.name not in values],
         trained_on=[raster.name for raster in scored if training and raster.signature in training.images],
         files=[],
     )
-    (unit.out / SCORES_FILE).write_text(report.model_dump_json(indent=2, exclude={"files"}), "utf-8")
+    left_out = {"files"} if curve else {"files", "curve"}
+    (unit.out / SCORES_FILE).write_text(report.model_dump_json(indent=2, exclude=left_out), "utf-8")
     return report.model_dump(mode="json")
 
 
@@ -149,7 +193,7 @@ def _name_tile(spec: Json, results: Results, index: int) -> str:
 
 PLAN = (
     Stage(inputs.SURVEY, "Reading labels", Work.PREPARE, _survey, deadline_s=6 * 3600),
-    *detect.STAGES,
+    *map(_low_enough, detect.STAGES),
     Stage("score", "Comparing with labels", Work.SCORE, _score, lambda spec, done: len(_tiles(done)), _name_tile),
     Stage("sum_up", "Summing up", Work.SCORE, _sum_up, detect.count_images, detect.name_image),
     Stage("report", "Writing the report", Work.AGGREGATE, _report),

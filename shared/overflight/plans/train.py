@@ -7,11 +7,12 @@ import numpy as np
 from overflight.control.paths import cost, prefixes
 from overflight.control.scoring import scoring_cost
 from overflight.control.values import rewards
+from overflight.evaluation.curves import Curve
 from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data, File
 from overflight.learning.about import About, Policy, Result, Search, Standing, Training
 from overflight.learning.blocks import spread_evenly
-from overflight.learning.examples import examine
+from overflight.learning.examples import examine, examine_at_every_threshold
 from overflight.learning.lessons import Lesson
 from overflight.learning.model import Model, load_model, load_unchanged, publish_model
 from overflight.plans import contest, inputs, search
@@ -38,37 +39,41 @@ def _lesson(unit: Unit, block: int) -> Lesson:
     return lesson_of(unit.earlier, ground_of(unit.earlier), block, dict(split_of(unit.earlier).training).get(block, ()))
 
 
-def _draw_up(unit: Unit) -> Json:
-    done, options = unit.earlier, options_of(unit.spec)
-    ground, split = ground_of(done), split_of(done)
-    graph, training = ground.scaled(options.graph), [number for number, _ in split.training]
-    block_px = max(int(np.prod(block.tile.window.shape)) for block in ground.blocks)
-    block_ms = graph.work(scoring_cost(ground.by_pixels))[graph.root] * block_px / 1e6
-    affordable = max(min(_EXPANSION_MS / block_ms, _MOST_REWARDS / graph.count), _LEAST_BLOCKS)
-
-    def sample(blocks: list[int]) -> tuple[int, ...]:
-        count = min(max(round(affordable * len(blocks) / (len(training) + len(split.held_out))), 1), len(blocks))
-        yes_px = [done.value("cut", number)["yes_px"] for number in blocks]
-        return tuple(blocks[place] for place in spread_evenly(yes_px, count))
-
-    learn, approximators = sample(training), (options.approximator,)
-    rest = tuple(number for number in training if number not in learn)
-    folds = [
-        Fold(learn=learn, test=sample(split.held_out), judge_also=rest, approximators=approximators, explains=True)
-    ]
-    for test in (learn[start::_FOLDS] for start in range(_FOLDS) if len(learn) >= _FOLDS):
-        folds.append(Fold(learn=tuple(n for n in learn if n not in test), test=test, approximators=approximators))
-    trial = Trial(
+def trial_on(unit: Unit, blocks: list[int]) -> Trial:
+    """A trial with no folds yet, whose operators are fitted to these blocks."""
+    done, options, ground = unit.earlier, options_of(unit.spec), ground_of(unit.earlier)
+    return Trial(
         subject=ground.subject(stretch_of(done)),
-        graph=graph,
+        graph=ground.scaled(options.graph),
         price=options.price,
         seed=options.seed,
-        steps=options.steps or int(np.clip(split.training_px / _PIXELS_A_STEP, _LEAST_STEPS, _MOST_STEPS)),
-        block_px=block_px,
-        courses=[training],
-        folds=folds,
+        steps=options.steps or int(np.clip(split_of(done).training_px / _PIXELS_A_STEP, _LEAST_STEPS, _MOST_STEPS)),
+        block_px=max(int(np.prod(block.tile.window.shape)) for block in ground.blocks),
+        courses=[blocks],
+        folds=[],
     )
-    return announce(unit, trial)
+
+
+def to_expand(results: Results, trial: Trial, blocks: list[int], training_blocks: int) -> tuple[int, ...]:
+    """These blocks' share of what can be afforded for all training and held-out blocks."""
+    graph, all_blocks = trial.graph, training_blocks + len(split_of(results).held_out)
+    block_ms = graph.work(scoring_cost(trial.subject.is_scored_by_pixels))[graph.root] * trial.block_px / 1e6
+    affordable = max(min(_EXPANSION_MS / block_ms, _MOST_REWARDS / graph.count), _LEAST_BLOCKS)
+    count = min(max(round(affordable * len(blocks) / all_blocks), 1), len(blocks))
+    yes_px = [results.value("cut", number)["yes_px"] for number in blocks]
+    return tuple(blocks[place] for place in spread_evenly(yes_px, count))
+
+
+def _draw_up(unit: Unit) -> Json:
+    split, approximators = split_of(unit.earlier), (options_of(unit.spec).approximator,)
+    training = [number for number, _ in split.training]
+    trial = trial_on(unit, training)
+    learn, held_out = (to_expand(unit.earlier, trial, blocks, len(training)) for blocks in (training, split.held_out))
+    rest = tuple(number for number in training if number not in learn)
+    folds = [Fold(learn=learn, test=held_out, judge_also=rest, approximators=approximators, explains=True)]
+    for test in (learn[start::_FOLDS] for start in range(_FOLDS) if len(learn) >= _FOLDS):
+        folds.append(Fold(learn=tuple(n for n in learn if n not in test), test=test, approximators=approximators))
+    return announce(unit, trial.model_copy(update={"folds": folds}))
 
 
 def _result(results: Results, contestant: Contestant) -> Result:
@@ -107,7 +112,8 @@ def assembled(results: Results, policy: Policy) -> File:
 
 def _score_held_out(unit: Unit) -> Json:
     model = load_unchanged(assembled(unit.earlier, options_of(unit.spec).policy))
-    return examine(model, _lesson(unit, split_of(unit.earlier).held_out[unit.index])).tallies
+    lesson = _lesson(unit, split_of(unit.earlier).held_out[unit.index])
+    return {**examine(model, lesson).tallies, "sweep": examine_at_every_threshold(model, lesson).tolist()}
 
 
 def _write_model(unit: Unit) -> Json:
@@ -118,6 +124,7 @@ def _write_model(unit: Unit) -> Json:
         load_unchanged(assembled(done, options_of(unit.spec).policy)),
     )
     held_out = [done.value("held_out", index) for index in range(len(split.held_out))]
+    scores, sweeps = Scores.of(**totals(held_out)) if held_out else None, [each["sweep"] for each in held_out]
     used = sorted({block.image for block in ground.blocks})
     visited = {recipe[:end] for recipe in model.recipes for end in range(len(recipe))}
     training = Training(
@@ -138,7 +145,9 @@ def _write_model(unit: Unit) -> Json:
             policies={contestant.policy: _result(done, contestant) for contestant in trial.folds[0].contestants},
         ),
         held_out_blocks=len(held_out),
-        held_out=Scores.of(**totals(held_out)) if held_out else None,
+        held_out=scores,
+        threshold=model.about.judge.threshold,
+        curve=Curve.of(sweeps, 0, ground.by_pixels, scores.hits + scores.misses) if scores else None,
     )
     Model(model.about.model_copy(update={"training": training}), model.fitted).save(unit.out / "model")
     return {}

@@ -15,8 +15,9 @@ from overflight.imagery.pixels import Patch, quantiles_of, read
 from overflight.imagery.tiles import Window, whole
 from overflight.learning.about import About, Policy, Search
 from overflight.learning.model import Model, load_model
-from overflight.operators.contract import Context, Recipe, Step
+from overflight.operators.contract import Context, Recipe
 from overflight.operators.library import LIBRARY
+from overflight.operators.tokens import Colour
 from overflight.outputs import publish, refuse_to_replace
 from overflight.plans.inputs import made_ready
 from overflight.reports import pictures
@@ -52,6 +53,71 @@ class Explained(Data):
     report: Path
 
 
+class GraphNode(Data):
+    """The image, which has no parent, or a step of a kept path."""
+
+    id: int
+    parent: int | None
+    operator: str
+    settings: str
+    summary: str
+    gives: str  # the name of a token
+    q: float | None  # None for a model that was not trained
+    cost: float  # nominal milliseconds a megapixel
+    is_best: bool  # whether it lies on the best path
+    reward: float | None  # of the path that ends here
+    alternatives: list[tuple[str, float]]  # the best other steps from the same parent, with their Q-values
+
+
+def _q_values(model: Model) -> dict[Recipe, float]:
+    states = model.about.training.search.states if model.about.training else ()
+    return {(*state.after, step): value for state in states for step, value in state.q}
+
+
+def graph_of(model: Model) -> list[GraphNode]:
+    """The tree that the kept paths form, depth first and with the best path first. A node's id is its place."""
+    q, edges = _q_values(model), prefixes(model.recipes)
+    rewards = {path.steps: path.reward for path in model.about.paths} if q else {}
+    nodes = [
+        GraphNode(
+            id=0,
+            parent=None,
+            operator="image",
+            settings="",
+            summary=f"The image, at {model.about.resolution_m:g} m a pixel.",
+            gives=Colour.__name__,
+            q=max((value for edge, value in q.items() if len(edge) == 1), default=None),
+            cost=0,
+            is_best=True,
+            reward=None,
+            alternatives=[],
+        )
+    ]
+
+    def grow(state: Recipe, parent: int) -> None:
+        ranked = sorted((edge for edge in q if edge[:-1] == state), key=lambda edge: -q[edge])
+        for edge in (edge for edge in edges if edge[:-1] == state):
+            operator = LIBRARY[edge[-1].operator]
+            node = GraphNode(
+                id=len(nodes),
+                parent=parent,
+                operator=operator.name,
+                settings=", ".join(f"{name}={value:g}" for name, value in edge[-1].settings),
+                summary=operator.summary,
+                gives=operator.gives.__name__,
+                q=q.get(edge),
+                cost=last_cost(edge),
+                is_best=edge == model.recipes[0][: len(edge)],
+                reward=rewards.get(edge),
+                alternatives=[(str(other[-1]), q[other]) for other in ranked if other != edge][:_ALTERNATIVES],
+            )
+            nodes.append(node)
+            grow(edge, node.id)
+
+    grow((), 0)
+    return nodes
+
+
 def explain(
     model: Place, out: Place | None = None, *, image: Place | None = None, resolution: float | None = None
 ) -> Explained:
@@ -66,7 +132,7 @@ def explain(
         raise ModelError(f"{model} holds no record of its training, so there is nothing to explain.")
     name, search = f"{Path(model).stem}.explained.html", loaded.about.training.search
     refuse_to_replace(folder, [name])
-    q = {(*state.after, step): value for state in search.states for step, value in state.q}
+    q = _q_values(loaded)
     paths = [
         ExplainedPath(
             steps=[ExplainedStep(step=str(e[-1]), q=q[e], cost=last_cost(e)) for e in prefixes([path.steps])],
@@ -79,7 +145,7 @@ def explain(
         patch, pictured = _rendered(loaded) if image is None else _middle_of(image, model, resolution, Path(drafts))
         page = Page(f"What {Path(model).name} does")
         _describe_graph(page, loaded, search)
-        _describe_paths(page, loaded, search, q)
+        _describe_paths(page, loaded)
         _picture_paths(page, loaded, paths, patch, pictured)
         page.save(Path(drafts, "page"))
         (report,) = publish(folder, {name: Path(drafts, "page")})
@@ -148,34 +214,26 @@ def _describe_graph(page: Page, model: Model, search: Search) -> None:
     page.text("Cross-validation covers the choice of paths. The operators saw those blocks, but not the held-out ones.")
 
 
-def _describe_paths(page: Page, model: Model, search: Search, q: dict[Recipe, float]) -> None:
+def _describe_paths(page: Page, model: Model) -> None:
     page.heading("The chosen paths")
     page.text(
         "Q is the most that any sequence earned on the training blocks after taking that step, so it can be above "
         f"the path's own reward. Costs are nominal milliseconds a megapixel: {cost(model.recipes):g} for all paths, "
         "with shared steps paid once. The best path is blue."
     )
-    nodes, edges = [Node(["image"], None, 0, 0, True)], prefixes(model.recipes)
-
-    def grow(state: Recipe, parent: int) -> None:
-        for place, edge in enumerate(edge for edge in edges if edge[:-1] == state):
-            settings = ", ".join(f"{name}={value:g}" for name, value in edge[-1].settings)
-            lines = [edge[-1].operator, settings, f"Q {q[edge]:.3f}, cost {last_cost(edge):g}"]
-            is_best = edge == model.recipes[0][: len(edge)]
-            nodes.append(Node(lines, parent, len(edge), nodes[-1].row + (place > 0), is_best))
-            grow(edge, len(nodes) - 1)
-
-    grow((), 0)
-    page.tree(nodes)
+    steps, drawn = graph_of(model)[1:], [Node(["image"], None, 0, 0, True)]
+    for step in steps:
+        lines = [step.operator, step.settings, f"Q {step.q:.3f}, cost {step.cost:g}"]
+        row = drawn[-1].row + (step.parent != step.id - 1)
+        drawn.append(Node(lines, step.parent, drawn[step.parent or 0].column + 1, row, step.is_best))
+    page.tree(drawn)
     page.text("At each step of the best path, these were the next best actions.")
-
-    def alternatives(edge: Recipe) -> str:
-        others: list[tuple[Step, float]] = [(e[-1], v) for e, v in q.items() if e[:-1] == edge[:-1] and e != edge]
-        return "; ".join(f"{step} {v:.3f}" for step, v in sorted(others, key=lambda each: -each[1])[:_ALTERNATIVES])
-
     page.table(
         ("Step", "What it does", "Q", "Others, with their Q"),
-        [(e[-1], LIBRARY[e[-1].operator].summary, q[e], alternatives(e)) for e in prefixes(model.recipes[:1])],
+        [
+            (step, node.summary, node.q, "; ".join(f"{other} {q:.3f}" for other, q in node.alternatives))
+            for step, node in zip(model.recipes[0], steps, strict=False)
+        ],
     )
 
 
