@@ -11,6 +11,7 @@ from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
 from overflight.labels.survey import Form
 from overflight.labels.truth import Truth
+from overflight.objects.layer import Objects, origins_of
 
 FRAME = whole((20, 200))
 BOXES = np.array([shapely.box(left, 5, left + 10, 15) for left in range(0, 200, 20)])
@@ -63,7 +64,8 @@ def test_nothing_found_and_nothing_true_leave_a_curve_undefined():
 
 
 def test_an_object_too_large_to_judge_stays_at_every_threshold():
-    assert standings(np.array([BOXES[0], shapely.box(0, 0, 99, 5)]), np.array([0.2, 0.2]), 64).tolist() == [0.2, np.inf]
+    origins = origins_of(np.zeros(3, int), np.array([True, True, False]), np.zeros((3, 1)))
+    assert standings(Objects(BOXES[:3], np.array([0.29, 0.29999, 0.2]), origins=origins)).tolist() == [0.29, 0.29, 0.99]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ Selection takes candidates best first, so raising the threshold only takes objec
 """
 
 import numpy as np
-import shapely
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from overflight.evaluation.comparison import verdicts
 from overflight.evaluation.curves import THRESHOLDS, Counts
@@ -14,12 +13,13 @@ from overflight.imagery.ground import Shapes, centres
 from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
 from overflight.labels.truth import Truth, counted
+from overflight.objects.layer import Objects
 
 
-def standings(found: Shapes, scores: NDArray[np.float64], whole_px: ArrayLike) -> NDArray[np.float64]:
-    """The highest threshold at which each object is kept. One too large to be judged whole is kept at any."""
-    bounds = shapely.bounds(found)
-    return np.where((bounds[:, 2:] - bounds[:, :2] > whole_px).any(axis=1), np.inf, scores)
+def standings(objects: Objects) -> NDArray[np.float64]:
+    """The highest of THRESHOLDS at which each object is kept. One too large to be judged is kept at any."""
+    is_judged = False if objects.origins is None else objects.origins["is_judged"]
+    return THRESHOLDS[np.searchsorted(THRESHOLDS, np.where(is_judged, objects.scores, 1), "right") - 1]
 
 
 def sweep(found: Shapes, standing: NDArray[np.float64], truth: Truth, core: Window, by_pixels: bool) -> Counts:

@@ -18,7 +18,7 @@ from overflight.learning.model import Model
 from overflight.objects.candidates import Candidates
 from overflight.objects.decision import hypotheses_for, propose
 from overflight.objects.features import Features
-from overflight.objects.finding import find
+from overflight.objects.finding import Found, find_down_to
 from overflight.objects.layer import Objects
 from overflight.operators.contract import Recipe
 from overflight.operators.tokens import Parallelograms
@@ -42,17 +42,16 @@ def examples(policy: Policy, recipes: Sequence[Recipe], tokens: Tokens, referee:
     return Examples(proposal.features[used], is_right[used])
 
 
-def _found_in(model: Model, lesson: Lesson) -> Objects:
+def _found_in(model: Model, lesson: Lesson, floor: float) -> Found:
     window = whole(lesson.patch.valid.shape)
-    return find(model, lesson.patch, Tile(window, window), window, np.ones(window.shape, bool))[0]
+    return find_down_to(floor, model, lesson.patch, Tile(window, window), window, np.ones(window.shape, bool))
 
 
 def examine(model: Model, lesson: Lesson) -> Comparison:
     """Detect on a block as on any image, and compare as `evaluate` does."""
-    return compare(_found_in(model, lesson).outlines, lesson.truth, lesson.core)
+    return compare(_found_in(model, lesson, model.about.judge.threshold).finished.outlines, lesson.truth, lesson.core)
 
 
 def examine_at_every_threshold(model: Model, lesson: Lesson) -> Counts:
-    found = _found_in(model.with_threshold(0), lesson)
-    standing = standings(found.outlines, found.scores, model.about.whole_px)
-    return sweep(found.outlines, standing, lesson.truth, lesson.core, model.about.is_scored_by_pixels)
+    found = Objects.pooled(list(_found_in(model, lesson, 0)))
+    return sweep(found.outlines, standings(found), lesson.truth, lesson.core, model.about.is_scored_by_pixels)

@@ -5,10 +5,12 @@ of the model's own threshold.
 """
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from affine import Affine
+from numpy.typing import NDArray
 
 from overflight.evaluation import overlay
 from overflight.evaluation.comparison import compare
@@ -16,7 +18,7 @@ from overflight.evaluation.curves import Curve, total
 from overflight.evaluation.sweeping import standings, sweep
 from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data
-from overflight.imagery.ground import moved
+from overflight.imagery.ground import Shapes, moved
 from overflight.imagery.pixels import read, read_valid
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tile, Tiling, Window
@@ -25,6 +27,7 @@ from overflight.labels.sizes import Sizes
 from overflight.labels.survey import Form
 from overflight.labels.truth import read_truth
 from overflight.labels.vectors import Layer
+from overflight.objects.finding import find_down_to
 from overflight.outputs import publish
 from overflight.plans import detect, inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
@@ -78,20 +81,28 @@ def _survey(unit: Unit) -> Json:
     return detect.lay_tiles(unit, areas) | {"labels": facts.model_dump(mode="json")}
 
 
-def _own_threshold(options: detect.Options) -> float:
-    return options.model_copy(update={"threshold": None}).loaded.about.judge.threshold
+def _generate(unit: Unit) -> Json:
+    """What scores under the model's own threshold is kept apart, so the rest is as in any detection."""
+    options = detect.options_of(unit.spec)
+    if options.threshold is None:
+        return detect.generate(unit)
+    model = options.model_copy(update={"threshold": None}).loaded
+    floor = min(options.threshold, model.about.judge.threshold)
+    return detect.generate(unit, lambda _, *tile: find_down_to(floor, model, *tile))
 
 
-def _low_enough(stage: Stage) -> Stage:
-    """A stage of detection that also keeps all that the model's own threshold would."""
+def _count_ranked(spec: Json, results: Results) -> int:
+    return 0 if detect.options_of(spec).threshold is None else detect.count_images(spec, results)
 
-    def run(unit: Unit) -> Json:
-        options = detect.options_of(unit.spec)
-        if options.threshold is not None and options.threshold > _own_threshold(options):
-            unit = replace(unit, spec=unit.spec | {"options": unit.spec["options"] | {"threshold": None}})
-        return stage.run(unit)
 
-    return replace(stage, run=run)
+def _rank(unit: Unit) -> Json:
+    """One image's objects and doubtful ones, with the highest threshold that keeps each as its score."""
+    image = detect.Stitching(unit)
+    package = image.package_at(unit.out / "objects.gpkg")
+    parts = image.batches("finished", False), image.joined_beside(package, False), image.batches("doubtful", False)
+    for batch in chain(*parts):
+        package.add(replace(batch, scores=standings(batch)))
+    return {}
 
 
 def _in_picture(raster: Raster, tile: Tile) -> Window:
@@ -108,25 +119,18 @@ def _score(unit: Unit) -> Json:
     )
     raster, target = detect.image_for_model(unit, number), options.loaded.target
     grid, tile = raster.grid(), _tiling(raster, facts.sizes)[index]
-    stitched = unit.earlier.folder("stitch", int(np.searchsorted(detect.surveyed_images(unit.earlier), number)))
-    layer = Layer(path=stitched / "objects.gpkg", name=target.name, crs=raster.crs)
-    found, scores = layer.read_scored(grid, tile.window)
+    place = int(np.searchsorted(detect.surveyed_images(unit.earlier), number))
     labels, valid = inputs.labelled(unit, number), read_valid(grid, tile.window)
     truth = read_truth(labels, grid, tile.window, valid, facts.form, facts.sizes.typical_m, target.is_round)
-    corner = Affine.translation(tile.window.left, tile.window.top)
-    found, core, by_pixels = (
-        moved(found, ~corner),
-        tile.core.within(tile.window),
-        target.is_scored_by_pixels(facts.form),
-    )
-    swept: Json = {}
-    if options.threshold is not None:
-        about = options.loaded.about
-        standing = standings(found, scores, raster.grid(about.resolution_m).to_image @ (about.whole_px, about.whole_px))
-        swept["sweep"] = sweep(found, standing, truth, core, by_pixels).tolist()
-        if options.threshold < _own_threshold(options):
-            found = found[standing >= _own_threshold(options)]
-    comparison = compare(found, truth, core)
+    corner, core = Affine.translation(tile.window.left, tile.window.top), tile.core.within(tile.window)
+
+    def found_by(stage: str) -> tuple[Shapes, NDArray[np.float64]]:
+        layer = Layer(path=unit.earlier.folder(stage, place) / "objects.gpkg", name=target.name, crs=raster.crs)
+        shapes, scores = layer.read_scored(grid, tile.window)
+        return moved(shapes, ~corner), scores
+
+    comparison, by_pixels = compare(found_by("stitch")[0], truth, core), target.is_scored_by_pixels(facts.form)
+    swept = {} if options.threshold is None else {"sweep": sweep(*found_by("rank"), truth, core, by_pixels).tolist()}
     if options.out and all((shown := _in_picture(raster, tile)).shape):
         picture = overlay.picture_grid(raster)
         to_picture = Affine.translation(-shown.left, -shown.top) @ ~picture.to_image @ corner
@@ -193,7 +197,11 @@ def _name_tile(spec: Json, results: Results, index: int) -> str:
 
 PLAN = (
     Stage(inputs.SURVEY, "Reading labels", Work.PREPARE, _survey, deadline_s=6 * 3600),
-    *map(_low_enough, detect.STAGES),
+    inputs.PREPARE,
+    replace(detect.GENERATE, run=_generate),
+    detect.MEASURE,
+    detect.STITCH,
+    replace(detect.STITCH, name="rank", title="Ranking by score", run=_rank, count=_count_ranked),
     Stage("score", "Comparing with labels", Work.SCORE, _score, lambda spec, done: len(_tiles(done)), _name_tile),
     Stage("sum_up", "Summing up", Work.SCORE, _sum_up, detect.count_images, detect.name_image),
     Stage("report", "Writing the report", Work.AGGREGATE, _report),
