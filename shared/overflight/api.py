@@ -34,6 +34,7 @@ from overflight.plans.plan import Job, Runner
 from overflight.targets import target_named
 
 Place = str | PathLike[str]
+Images = Place | Iterable[Place | Raster]
 Choice = TypeVar("Choice", bound=StrEnum)
 
 _HIGHEST_PRICE = 100
@@ -44,7 +45,7 @@ _IMAGE_OVERHEAD_PX = 300_000  # opening and writing an image's files takes as lo
 
 
 def train(
-    images: Place | Iterable[Place],
+    images: Images,
     labels: Place,
     target: str,
     out: Place,
@@ -92,7 +93,7 @@ def train(
 
 
 def training_job(
-    images: Place | Iterable[Place],
+    images: Images,
     labels: Place,
     target: str,
     out: Place,
@@ -143,7 +144,7 @@ def _one_of(kind: type[Choice], name: str) -> Choice:
 
 
 def detect(
-    images: Place | Iterable[Place],
+    images: Images,
     model: Place | None,
     out: Place,
     *,
@@ -170,7 +171,7 @@ def detect(
         raise InputError(f"--out names a folder, not a file such as {out}. Each image's files are named after it.")
     if tile_size is not None and tile_size not in _TILE_RANGE_PX:
         raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
-    source, loaded, reader = _model(model, target)
+    source, loaded, reader = model_named(model, target)
     rasters, small = fit_for(loaded, reader, rasters_at(images, resolution, angles, time))
     if solid := [name for name in endings if FORMATS[name].only_roofs and not loaded.target.has_heights]:
         raise InputError(f"--format {solid[0]} is for roofs, but {reader} maps {loaded.about.target}.")
@@ -188,7 +189,7 @@ def detect(
 
 
 def evaluate(
-    images: Place | Iterable[Place],
+    images: Images,
     model: Place | None,
     labels: Place,
     out: Place | None = None,
@@ -201,26 +202,46 @@ def evaluate(
     runner: Runner = run_in_loop,
 ) -> evaluating.Evaluated:
     """Score a model file against labels. `out` gets `scores.json`, and `<stem>.overlay.png` for each image."""
-    source, loaded, reader = _model(model, target)
-    rasters, small = fit_for(loaded, reader, rasters_at(images, resolution, angles, time))
-    folder = None if out is None else Path(out).absolute()
-    options = detecting.Options(model=source, area=_area(area, rasters), tile_px=None, formats=(), out=folder)
-    job = Job("evaluate", spec_of(options, rasters, Path(labels)), title_of("Evaluate on", rasters), small)
-    if folder:
-        refuse_to_replace(folder, [evaluating.SCORES_FILE, *map(evaluating.picture_name, rasters)])
+    job = evaluation_job(rasters_at(images, resolution, angles, time), model, labels, out, target=target, area=area)
     with runner(job) as results:
         return evaluating.deliver(job.spec, results)
 
 
+def evaluation_job(
+    rasters: list[Raster],
+    model: Place | None,
+    labels: Place,
+    out: Place | None,
+    *,
+    target: str | None = None,
+    area: Place | None = None,
+    curve_from: float | None = None,
+) -> Job:
+    """`curve_from` is the lowest threshold of a curve, if one is wanted."""
+    source, loaded, reader = model_named(model, target)
+    rasters, small = fit_for(loaded, reader, rasters)
+    folder = None if out is None else Path(out).absolute()
+    options = detecting.Options(
+        model=source, area=_area(area, rasters), tile_px=None, formats=(), out=folder, threshold=curve_from
+    )
+    job = Job("evaluate", spec_of(options, rasters, Path(labels)), title_of("Evaluate on", rasters), small)
+    if folder:
+        refuse_to_replace(folder, [evaluating.SCORES_FILE, *map(evaluating.picture_name, rasters)])
+    return job
+
+
 def rasters_at(
-    images: Place | Iterable[Place],
+    images: Images,
     resolution_m: float | None,
     angles: Mapping[str, float | None] | None = None,
     time: datetime | str | None = None,
 ) -> list[Raster]:
     given, when = _angles(angles or {}), None if time is None else _moment(time)
-    paths = map(Path, [images] if isinstance(images, str | PathLike) else images)
-    return [raster.seen_from(given, when) for raster in find_images(paths, resolution_m)]
+    listed = [images] if isinstance(images, str | PathLike) else list(images)
+    rasters = [each for each in listed if isinstance(each, Raster)]
+    if not rasters or len(rasters) < len(listed):
+        rasters += find_images((Path(each) for each in listed if not isinstance(each, Raster)), resolution_m)
+    return [raster.seen_from(given, when) for raster in rasters]
 
 
 def _angles(given: Mapping[str, float | None]) -> Angles:
@@ -245,7 +266,7 @@ def _area(area: Place | None, rasters: list[Raster]) -> File | None:
     return None if area is None else find_area(Path(area), rasters)
 
 
-def _model(model: Place | None, target: str | None) -> tuple[File | str, Model, str]:
+def model_named(model: Place | None, target: str | None) -> tuple[File | str, Model, str]:
     """What a job calls the model, the model, and what a message calls it."""
     if model is None:
         if target is None:

@@ -1,7 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from overflight_workers.broker import QUEUE, Broker, celery_app, folder_url
+from overflight_workers.broker import Broker, celery_app, folder_url
+from overflight_workers.record.tables import Queue
 from overflight_workers.record.units import Ticket
 
 
@@ -13,7 +14,7 @@ def test_racing_readers_get_each_message_whole_and_once(tmp_path):
         with celery_app(url).connection_for_read() as connection:
             while True:
                 last_look = sending.done()
-                if message := connection.default_channel.basic_get(QUEUE, no_ack=True):
+                if message := connection.default_channel.basic_get(Queue.MAIN.value, no_ack=True):
                     taken.append((message.headers["task"], *message.decode()[0]))
                 elif last_look:
                     return taken

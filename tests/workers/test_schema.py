@@ -5,14 +5,15 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from overflight.errors import OverflightError
+from overflight_workers.catalogue.tables import Base
 from overflight_workers.record.schema import MIGRATIONS, open_record
-from overflight_workers.record.tables import REVISION, metadata
+from overflight_workers.record.tables import REVISION
 
 
 def test_the_migrations_build_the_tables(database):
     assert ScriptDirectory(MIGRATIONS).get_heads() == [REVISION]
     with database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
 def test_sqlite_does_not_use_wal(database):

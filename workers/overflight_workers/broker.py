@@ -10,9 +10,9 @@ from kombu.exceptions import KombuError
 from kombu.transport import TRANSPORT_ALIASES
 
 from overflight_workers.errors import BrokerError, first_line
+from overflight_workers.record.tables import Queue
 from overflight_workers.record.units import Ticket
 
-QUEUE = "overflight"
 _FOLDER_SCHEME = "folder"
 _FOLDER_POLL_S = 0.04  # only an idle worker waits this long: a busy one finds its next message at once
 
@@ -41,7 +41,7 @@ def celery_app(url: str) -> Any:
         broker_connection_max_retries=None,  # a worker always does
         broker_connection_retry_on_startup=True,
         accept_content=["json"],
-        task_default_queue=QUEUE,
+        task_default_queue=Queue.MAIN.value,
         task_acks_late=False,  # the record, not the broker, brings back what a dead worker held
         task_ignore_result=True,
         task_publish_retry=False,
@@ -63,13 +63,13 @@ class Broker:
     def send(self, tickets: list[Ticket]) -> None:
         # The record has these units as sent, so the sweeper sends again any that do not get through.
         with suppress(*self._errors):
-            for work, unit_id in tickets:
-                self.app.send_task(work, (unit_id,), connection=self._connection, ignore_result=True)
+            for work, unit_id, queue in tickets:
+                self.app.send_task(work, (unit_id,), queue=queue.value, connection=self._connection, ignore_result=True)
 
     def backlog(self) -> int:
         """The number of messages waiting, of all jobs."""
         try:
-            return int(self._connection.default_channel.queue_declare(QUEUE).message_count)
+            return sum(self._connection.default_channel.queue_declare(queue.value).message_count for queue in Queue)
         except self._errors as error:
             address = urlsplit(self._url).netloc.rpartition("@")[2]
             raise BrokerError(

@@ -16,7 +16,7 @@ from dataclasses import asdict
 from overflight.errors import JobError
 from overflight_workers.executor import worker_name
 from overflight_workers.interrupts import uninterrupted
-from overflight_workers.record import leases, units
+from overflight_workers.record import leases, roster, units
 from overflight_workers.record.database import Database
 from overflight_workers.record.units import Attempt
 from overflight_workers.site import Site
@@ -31,10 +31,13 @@ def usable_cores() -> int:
 
 
 class Crew:
-    def __init__(self, database: Database, site: Site) -> None:
+    def __init__(self, database: Database, site: Site, only_quick: bool = False, niceness: int = 0) -> None:
         self._database = database
         self._name = secrets.token_hex(3)
-        self._orders = json.dumps(asdict(site) | {"crew": self._name}).encode() + b"\n"
+        self._only_quick = only_quick
+        orders = asdict(site) | {"crew": self._name, "only_quick": only_quick, "niceness": niceness}
+        self._orders = json.dumps(orders).encode() + b"\n"
+        self._enlisted: tuple[list[str], float] = [], 0.0  # who, and when
         self._workers: dict[str, subprocess.Popen[bytes]] = {}
         self._first_seen: dict[Attempt, float] = {}
         self._last_wanted: dict[Attempt, float] = {}
@@ -69,10 +72,18 @@ class Crew:
                 news.append(f"Worker {name} {overrun}")
         if held:
             leases.renew(self._database, list(self._workers))
+        if list(self._workers) != self._enlisted[0] or now - self._enlisted[1] > roster.ENLIST_EVERY_S:
+            self._enlist()
         return news
 
     def close(self) -> None:
         self._dismiss(list(self._workers))
+        if self._enlisted[0]:
+            self._enlist()
+
+    def _enlist(self) -> None:
+        self._enlisted = list(self._workers), time.monotonic()
+        roster.enlist(self._database, self._name, self._enlisted[0], self._only_quick)
 
     def _start(self) -> None:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("CELERY_")}

@@ -7,6 +7,22 @@ class SettingsError(InputError):
     """An `OVERFLIGHT_` setting cannot be used."""
 
 
+class NotFoundError(InputError):
+    """There is no such job, project or the like, or it is not this user's to see."""
+
+
+class ConflictError(InputError):
+    """It cannot be done as things stand."""
+
+
+class FieldError(InputError):
+    """One value of a form is at fault."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
 class RecordError(OverflightError):
     """The database cannot be reached or read."""
 

@@ -7,11 +7,12 @@ import socket
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 
 from overflight.errors import InputError, JobError, OverflightError
 from overflight.plans.plan import Unit
-from overflight_workers.errors import RecordError, first_line
+from overflight_workers.errors import NotFoundError, RecordError, first_line
 from overflight_workers.record import jobs, units
 from overflight_workers.record.database import Database
 from overflight_workers.record.status import job_status
@@ -59,11 +60,12 @@ class Executor:
         except _Unwanted:
             units.give_back(self._database, attempt)
         except (Exception, SystemExit) as error:
-            units.fail(self._database, attempt, _cause(error), traceback.format_exc(), isinstance(error, InputError))
+            units.fail(self._database, attempt, cause_of(error), traceback.format_exc(), isinstance(error, InputError))
         else:
             if units.finish(self._database, attempt, value) != 0:
                 return
-        self.advance(attempt.job_id)
+        with suppress(NotFoundError):  # the job was deleted meanwhile
+            self.advance(attempt.job_id)
 
     def advance(self, job_id: int) -> None:
         """Release the next stage if its turn has come, and fill the window. Safe at any time, in any process."""
@@ -86,7 +88,7 @@ class Executor:
         except InputError as error:
             jobs.halt(self._database, job_id, JobState.FAILED, str(error), bad_input=True)
         except Exception as error:
-            jobs.halt(self._database, job_id, JobState.FAILED, f"{title} could not start: {_cause(error)}")
+            jobs.halt(self._database, job_id, JobState.FAILED, f"{title} could not start: {cause_of(error)}")
         else:
             jobs.release(self._database, job_id, position, total)
 
@@ -121,7 +123,7 @@ class Executor:
         return report
 
 
-def _cause(error: BaseException) -> str:
+def cause_of(error: BaseException) -> str:
     if isinstance(error, OverflightError):
         return str(error)
     return f"{type(error).__name__}: {first_line(error)}".removesuffix(": ")

@@ -1,11 +1,11 @@
 """Looking at and steering a site's jobs from outside the commands that run them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from overflight.errors import InputError
 from overflight.plans.plan import Job
+from overflight_workers.errors import ConflictError
 from overflight_workers.record import jobs
 from overflight_workers.record.database import Database
 from overflight_workers.record.schema import open_record
@@ -13,7 +13,7 @@ from overflight_workers.record.status import JobStatus, job_status, job_statuses
 from overflight_workers.record.tables import JobState
 from overflight_workers.recorded_job import Failure, RecordedJob
 from overflight_workers.site import Site
-from overflight_workers.store import Store
+from overflight_workers.store import SERVER, Store
 
 
 class Ledger:
@@ -21,8 +21,8 @@ class Ledger:
         self._database = database
         self._store = store
 
-    def statuses(self) -> list[JobStatus]:
-        return [self._corrected(status) for status in job_statuses(self._database)]
+    def statuses(self, job_ids: Collection[int] | None = None) -> list[JobStatus]:
+        return [self._corrected(status) for status in job_statuses(self._database, job_ids)]
 
     def status(self, job_id: int) -> JobStatus:
         return self._corrected(job_status(self._database, job_id))
@@ -34,20 +34,33 @@ class Ledger:
 
     def cancel(self, job_id: int) -> None:
         if not jobs.halt(self._database, job_id, JobState.CANCELLED):
-            raise InputError(f"job {job_id} is not running: its state is {self.status(job_id).state}")
+            raise ConflictError(f"job {job_id} is not running: its state is {self.status(job_id).state}")
 
     def job_to_retry(self, job_id: int) -> Job:
         """The job that, given to a runner, resumes this one."""
         if self.status(job_id).state == JobState.DELIVERED:
-            raise InputError(f"job {job_id} was delivered, so there is nothing to retry")
+            raise ConflictError(f"job {job_id} was delivered, so there is nothing to retry")
         job, key = jobs.load(self._database, job_id)
         if jobs.key_of(job) != key:
-            raise InputError(f"job {job_id} was started by another version of Overflight: run its command again")
+            raise ConflictError(f"job {job_id} was started by another version of Overflight: run its command again")
         return job
+
+    def retry_on_server(self, job_id: int) -> None:
+        """Leave the rest of a job to the dashboard, which takes it up as soon as it runs."""
+        self.job_to_retry(job_id)
+        status = self.status(job_id)
+        if status.state == JobState.RUNNING or (status.state == JobState.COMPUTED and self._is_attended(status)):
+            raise ConflictError(f"job {job_id} is still running")
+        if not self._store.files(job_id, status.key).root.is_dir():
+            raise ConflictError(f"the files of job {job_id} are gone: start it anew")
+        jobs.resume(self._database, job_id, workers_live_on=True, served=True)
+
+    def _is_attended(self, status: JobStatus) -> bool:
+        return self._store.is_held(SERVER if status.served else status.key)
 
     def _corrected(self, status: JobStatus) -> JobStatus:
         """A command that was killed could not record that its job and units had stopped."""
-        if status.state == JobState.RUNNING and not self._store.is_held(status.key):
+        if status.state == JobState.RUNNING and not self._is_attended(status):
             status = replace(status, state=JobState.INTERRUPTED)
         if status.state == JobState.RUNNING:
             return status

@@ -3,13 +3,13 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import NoReturn
 
 from overflight_workers.broker import Broker, folder_url
 from overflight_workers.crew import Crew, usable_cores
-from overflight_workers.errors import BrokerError, SettingsError
+from overflight_workers.errors import BrokerError, NotFoundError, SettingsError
 from overflight_workers.executor import Executor
 from overflight_workers.observer import Observer
 from overflight_workers.record import leases
@@ -21,7 +21,7 @@ from overflight_workers.site import Site
 from overflight_workers.store import JobFiles, Store
 
 _POLL_S = 0.1
-_UPKEEP_S = 1.0
+UPKEEP_S = 1.0
 _RESEND_S = 2.0
 _UNATTENDED_S = 5.0
 
@@ -39,12 +39,12 @@ def run_on_local_workers(
     files.queue.mkdir(exist_ok=True)
     url = folder_url(files.queue)
     limit = workers or usable_cores()
-    with closing(Crew(database, replace(site, broker_url=url))) as crew, _sweeper(database, site, url, job_id) as sweep:
+    with closing(Crew(database, replace(site, broker_url=url))) as crew, sweeper(database, site, url) as sweep:
         for status, upkeep_is_due in _follow(database, job_id, observer):
             if upkeep_is_due:
                 for news in crew.watch():  # first, so that a pause of this process does not cost a lease
                     observer.notice(news)
-                sweep()
+                sweep([job_id])
             if (stage := status.current) and stage.total:
                 crew.grow_to(min(limit, stage.total - stage.done - stage.failed))
 
@@ -52,7 +52,7 @@ def run_on_local_workers(
 def run_on_broker(database: Database, site: Site, url: str, job_id: int, observer: Observer) -> None:
     """Wait while the workers of a shared broker run a job."""
     done, attended_at, told = -1, 0.0, ""
-    with _sweeper(database, site, url, job_id) as sweep:
+    with sweeper(database, site, url) as sweep:
         for status, upkeep_is_due in _follow(database, job_id, observer):
             if status.done != done or any(stage.running for stage in status.stages):
                 done, attended_at = status.done, time.monotonic()
@@ -60,7 +60,7 @@ def run_on_broker(database: Database, site: Site, url: str, job_id: int, observe
                 continue
             trouble = ""
             try:
-                sweep()
+                sweep([job_id])
             except BrokerError:
                 trouble = "Lost the broker; the job goes on when it is back."
                 attended_at = time.monotonic()  # the workers need a moment to reconnect
@@ -83,21 +83,25 @@ def lend_workers(site: Site, workers: int | None, notice: Callable[[str], None])
         crew.grow_to(size)
         notice(f"Started {size} worker{'s' * (size != 1)}. Press Ctrl-C to stop.")
         while True:
-            time.sleep(_UPKEEP_S)
+            time.sleep(UPKEEP_S)
             for news in crew.watch():
                 notice(news)
             crew.grow_to(size)
 
 
 @contextmanager
-def _sweeper(database: Database, site: Site, url: str, job_id: int) -> Iterator[Callable[[], None]]:
+def sweeper(database: Database, site: Site, url: str) -> Iterator[Callable[[list[int]], None]]:
+    """A function that sends again what these jobs lost, and moves them on."""
     with closing(Broker(url)) as broker:
         executor = Executor(database, Store(site.store_folder), broker.send)
 
-        def sweep() -> None:
+        def sweep(job_ids: list[int]) -> None:
             # The longer the queue, the likelier a message is waiting and not lost. So copies do not pile up.
-            leases.sweep(database, job_id, patience_s=_RESEND_S + broker.backlog())
-            executor.advance(job_id)
+            patience_s = _RESEND_S + broker.backlog()
+            for job_id in job_ids:
+                with suppress(NotFoundError):  # it was deleted meanwhile
+                    leases.sweep(database, job_id, patience_s)
+                    executor.advance(job_id)
 
         yield sweep
 
@@ -109,6 +113,6 @@ def _follow(database: Database, job_id: int, observer: Observer) -> Iterator[tup
         observer.progress(status)
         upkeep_is_due = time.monotonic() >= due
         if upkeep_is_due:
-            due = time.monotonic() + _UPKEEP_S
+            due = time.monotonic() + UPKEEP_S
         yield status, upkeep_is_due
         time.sleep(_POLL_S)

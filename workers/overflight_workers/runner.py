@@ -64,7 +64,8 @@ def _resume(database: Database, store: Store, key: str, site: Site, observer: Ob
         return None
     if not store.files(job_id, key).root.is_dir():
         observer.notice(f"The files of job {job_id} are gone, so it starts again.")
-        jobs.forget(database, job_id)
+        with database.write() as connection:
+            jobs.forget(connection, job_id)
         return None
     jobs.resume(database, job_id, workers_live_on=site.broker_url is not None)
     done = job_status(database, job_id).done
@@ -73,10 +74,9 @@ def _resume(database: Database, store: Store, key: str, site: Site, observer: Ob
 
 
 def _create(database: Database, store: Store, key: str, job: Job) -> int:
-    job_id = jobs.create(database, job, key)
-    files = store.files(job_id, key)
-    files.delete()  # left by a record that has since been deleted
-    files.root.mkdir()
+    with database.write() as connection:
+        job_id = jobs.create(connection, job, key)
+    store.files(job_id, key).start_afresh()
     return job_id
 
 

@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     def site(self) -> Site:
         """The places that these settings name. Creates the folders among them."""
         if self.database_url is None or self.store_url is None:
-            _create(self.workspace, "OVERFLIGHT_WORKSPACE")
+            _create(self.workspace, "OVERFLIGHT_WORKSPACE", mode=0o700)  # it holds password hashes
         if self.store_url is None:
             store = self.workspace
         else:
@@ -93,8 +93,8 @@ def _is_database_url(url: str) -> bool:
     return parts.get_backend_name() == "postgresql" and "@" not in (parts.host or "") + (parts.database or "")
 
 
-def _create(folder: Path, setting: str) -> None:
+def _create(folder: Path, setting: str, mode: int = 0o777) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode, parents=True, exist_ok=True)
     except OSError as error:
         raise SettingsError(f"cannot use {folder} as a folder: {error.strerror}. Set {setting} to another") from error

@@ -13,6 +13,7 @@ from overflight.errors import JobError
 from overflight_workers.errors import SettingsError
 
 MAX_CACHE_BYTES = 1 << 30
+SERVER = "server"  # the key of the lock that a running dashboard holds
 _LOCK_PATIENCE_S = 0.5  # `is_held` takes the lock for an instant, which must not turn a command away
 
 
@@ -34,11 +35,16 @@ class JobFiles:
     def delete(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
 
+    def start_afresh(self) -> None:
+        self.delete()  # left by a record that has since been deleted
+        self.root.mkdir(parents=True)
+
 
 class Store:
     def __init__(self, folder: str) -> None:
         self._jobs = Path(folder) / "jobs"
         self.cache = Path(folder) / "cache"
+        self.server_queue = self._jobs / ".queue"
 
     def trim_cache(self) -> None:
         """Delete what was used longest ago."""

@@ -12,6 +12,7 @@ from overflight.plans.plan import Work
 from overflight_workers.broker import Broker
 from overflight_workers.executor import Executor
 from overflight_workers.record.database import Database
+from overflight_workers.record.tables import Queue
 from overflight_workers.store import Store
 
 
@@ -23,6 +24,7 @@ def _exit_with_crew() -> None:
 
 def main() -> None:
     orders = json.loads(sys.stdin.readline())  # not arguments, where any user could read the passwords
+    os.nice(orders["niceness"])  # before any thread starts, since each has its own on Linux
     threading.Thread(target=_exit_with_crew, daemon=True).start()
     for library in ("celery", "kombu"):
         logger = logging.getLogger(library)
@@ -46,6 +48,7 @@ def main() -> None:
         app.task(name=work.value, shared=False)(run_unit)
     # Without the event loop a worker asks for a message only when it is free, so none waits behind a long unit.
     worker = app.WorkController(
+        queues=[queue.value for queue in ([Queue.QUICK] if orders["only_quick"] else Queue)],
         pool="solo",
         concurrency=1,
         use_eventloop=False,

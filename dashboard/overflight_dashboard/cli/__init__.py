@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from overflight.errors import InputError, OverflightError
-from overflight_dashboard.cli import demo, inquiry, jobs, mapping, worker
+from overflight_dashboard.cli import demo, inquiry, jobs, labels, mapping, serve, users, worker
 from overflight_workers.threads import ONE_THREAD
 
 _INTERRUPTED = 130  # what Typer makes of a KeyboardInterrupt
@@ -22,10 +22,13 @@ for command in (
     inquiry.explain,
     inquiry.operators,
     inquiry.study,
+    serve.serve,
     worker.worker,
 ):
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(users.app, name="users")
+app.add_typer(labels.app, name="labels")
 
 
 def _print_version(wanted: bool) -> None:

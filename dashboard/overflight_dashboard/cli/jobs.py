@@ -76,6 +76,10 @@ def cancel(job_id: JobId) -> None:
 def retry(job_id: JobId, workers: Workers = None, as_json: AsJson = False) -> None:
     """Redo what failed or never ran, finish the job and write its outputs."""
     with _ledger() as ledger:
+        if ledger.status(job_id).served:
+            ledger.retry_on_server(job_id)
+            typer.echo(f"Job {job_id} is the dashboard's. It goes on whenever `overflight serve` runs.")
+            return
         job = ledger.job_to_retry(job_id)
     from overflight.plans.deliver import deliver
 
@@ -92,7 +96,7 @@ def _ledger() -> AbstractContextManager[Ledger]:
 
 
 def _as_json(status: JobStatus) -> dict[str, Any]:
-    return asdict(status) | {"created": status.created.isoformat()}
+    return asdict(status) | {"created": status.created.isoformat(), "ended": status.ended and status.ended.isoformat()}
 
 
 def _started(status: JobStatus) -> str:

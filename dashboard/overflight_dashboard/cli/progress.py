@@ -10,6 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from overflight_workers.pace import Pace
+
 if TYPE_CHECKING:
     from rich.progress import TaskID
 
@@ -40,29 +42,16 @@ def queued_runner(workers: int | None, workspace: Path | None = None) -> Runner:
     return run
 
 
-class _Pace:
-    """A stage's rate and time left, from the progress seen in this run."""
-
-    def __init__(self, stage: StageStatus) -> None:
-        self._began = time.monotonic()
-        self._found_at = stage.done + stage.partial
-        # The rate is timed from the first progress, or the start of the workers would count as slow work.
-        self._first: tuple[float, float] | None = None
-
-    def words(self, stage: StageStatus) -> str:
-        now, reached = time.monotonic(), stage.done + stage.partial
-        counts = f"{stage.done:,}/{stage.total:,}" if stage.total != 1 else f"{reached:.0%}"
-        if stage.done == stage.total:
-            return f"{counts} in {_clock(now - self._began)}"
-        if self._first is None and reached > self._found_at:
-            self._first = (now, reached)
-        since, start = self._first or (now, reached)
-        if reached <= start or now <= since:
-            return counts
-        rate = (reached - start) / (now - since)
-        speed = f"{rate:.1f}/s" if rate >= 1 else f"{1 / rate:.0f} s each"
-        speed = speed if stage.total != 1 else f"{rate:.1%}/s"
-        return f"{counts}, {speed}, {_clock(((stage.total or 0) - reached) / rate)} left"
+def _words(pace: Pace, stage: StageStatus) -> str:
+    counts = f"{stage.done:,}/{stage.total:,}" if stage.total != 1 else f"{stage.done + stage.partial:.0%}"
+    if stage.done == stage.total:
+        return f"{counts} in {_clock(pace.elapsed_s)}"
+    if (outlook := pace.outlook(stage)) is None:
+        return counts
+    rate, left_s = outlook
+    speed = f"{rate:.1f}/s" if rate >= 1 else f"{1 / rate:.0f} s each"
+    speed = speed if stage.total != 1 else f"{rate:.1%}/s"
+    return f"{counts}, {speed}, {_clock(left_s)} left"
 
 
 def _clock(seconds: float) -> str:
@@ -73,7 +62,7 @@ class _Stages:
     """Follows the stages that have work in this run, and says how each stands."""
 
     def __init__(self) -> None:
-        self._paces: dict[str, _Pace] = {}
+        self._paces: dict[str, Pace] = {}
         self._finished: set[str] = set()
 
     def news(self, status: JobStatus) -> Iterator[tuple[StageStatus, str]]:
@@ -81,7 +70,7 @@ class _Stages:
             if stage.total and stage.name not in self._finished:
                 if stage.done == stage.total:
                     self._finished.add(stage.name)
-                yield stage, self._paces.setdefault(stage.name, _Pace(stage)).words(stage)
+                yield stage, _words(self._paces.setdefault(stage.name, Pace(stage)), stage)
 
 
 class Bars:

@@ -50,10 +50,13 @@ class Model:
         return Model(self.about.model_copy(update={"judge": judge}), self.fitted)
 
     def save(self, path: Path) -> None:
+        path.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         arrays = {f"{owner}/{name}": array for owner, own in self.fitted.items() for name, array in own.items()}
         about = self.about.model_dump(mode="json")
         header = {"version": FORMAT_VERSION, "about": about, "sha256": _digest(about, arrays)}
-        path.write_bytes(safetensors.numpy.save(arrays, {_KEY: json.dumps(header)}))
+        return safetensors.numpy.save(arrays, {_KEY: json.dumps(header)})
 
 
 def load_model(path: str | PathLike[str]) -> Model:

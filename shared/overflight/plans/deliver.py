@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from overflight.files import Data
-from overflight.plans import detect, evaluate, train
+from overflight.plans import detect, evaluate, export, findings, ingest, learning_curve, train
 from overflight.plans.plan import Job, Json, Results
 from overflight.studies import publishing
 
@@ -11,6 +11,11 @@ _BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
     "train": train.deliver,
     "detect": detect.deliver,
     "evaluate": evaluate.deliver,
+    "ingest": ingest.deliver,
+    "findings": findings.deliver,
+    "candidates": findings.deliver,
+    "export": export.deliver,
+    "learning-curve": learning_curve.deliver,
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from overflight.api import Place, rasters_at
 from overflight.control.graph import Graph
@@ -16,7 +16,7 @@ from overflight.plans.plan import Job, Runner
 from overflight.studies import policies, publishing
 from overflight.studies.forests import CLASSICAL, FULL, Options
 from overflight.studies.roofs import labelers, sources
-from overflight.studies.sets import open_set
+from overflight.studies.sets import GivenSet, open_set
 
 _MOST_FORESTS = 20
 
@@ -41,22 +41,22 @@ def _label_noise(out: Path, seed: int, forests: int = 5, depth: int = 6) -> Job:
 def _policies(
     out: Path,
     seed: int,
-    set: Place | None = None,
+    set: GivenSet | None = None,
     depth: int = 4,
     operators: str = "standard",
     steps: int | None = None,
 ) -> Job:
     if set is None:
         raise InputError("The study policies needs --set DIR: a folder with set.json, train/ and test/.")
-    return policies.job_for(open_set(Path(set)), out, seed, depth, operators, steps)
+    return policies.job_for(open_set(set), out, seed, depth, operators, steps)
 
 
-def _on_roofs(name: str, out: Path, seed: int, set: Place | None = None, towns: int | None = None) -> Job:
+def _on_roofs(name: str, out: Path, seed: int, set: GivenSet | None = None, towns: int | None = None) -> Job:
     return sources.job_for(name, out, seed, set, towns)
 
 
 def _roof_classifiers(
-    out: Path, seed: int, set: Place | None = None, towns: int | None = None, steps: int | None = None
+    out: Path, seed: int, set: GivenSet | None = None, towns: int | None = None, steps: int | None = None
 ) -> Job:
     return sources.job_for("roof-classifiers", out, seed, set, towns, has_network=True, steps=steps)
 
@@ -64,7 +64,7 @@ def _roof_classifiers(
 def _agreement(
     out: Path,
     seed: int,
-    set: Place | None = None,
+    set: GivenSet | None = None,
     towns: int | None = None,
     answers: Place | None = None,
     images: Place | Iterable[Place] | None = None,
@@ -79,29 +79,44 @@ def _agreement(
     return labelers.job_for(Path(answers), rasters_at(images, resolution), out, seed)
 
 
-STUDIES: dict[str, Callable[..., Job]] = {
-    "label-noise": _label_noise,
-    "sun-angle": partial(_angles, "sun-angle"),
-    "view-angle": partial(_angles, "view-angle"),
-    "policies": _policies,
-    "roof-classifiers": _roof_classifiers,
-    "learning-curve": partial(_on_roofs, "learning-curve"),
-    "active-learning": partial(_on_roofs, "active-learning"),
-    "agreement": _agreement,
+class Study(NamedTuple):
+    job_for: Callable[..., Job]
+    question: str
+    target: str | None = None  # that a labelled set must have
+    needs_set: bool = False
+
+    @property
+    def options(self) -> list[str]:
+        return [name for name in signature(self.job_for).parameters if name != "out"]
+
+
+STUDIES = {
+    "label-noise": Study(_label_noise, "How much do careless labels cost the choice of operators?"),
+    "sun-angle": Study(partial(_angles, "sun-angle"), "Which policy holds up best when the sun moves?"),
+    "view-angle": Study(partial(_angles, "view-angle"), "Which policy holds up best when the camera tilts?"),
+    "policies": Study(_policies, "How do the four policies compare on labelled imagery?", needs_set=True),
+    "roof-classifiers": Study(_roof_classifiers, "Which classifier best tells roofs from other candidates?", "roofs"),
+    "learning-curve": Study(partial(_on_roofs, "learning-curve"), "How many answers does a classifier need?", "roofs"),
+    "active-learning": Study(partial(_on_roofs, "active-learning"), "How many answers does choosing save?", "roofs"),
+    "agreement": Study(_agreement, "How far do labelers agree, and what does it cost when they do not?", "roofs"),
 }
 
 
 def study(name: str, out: Place, *, seed: int = 0, runner: Runner = run_in_loop, **options: Any) -> publishing.Studied:
     """Run a study, and write `report.html` and `summary.json` in `out`. An option that is None keeps its default."""
-    job_for = STUDIES.get(name.strip().lower().replace("_", "-"))
-    if job_for is None:
-        raise InputError(f"There is no study {name!r}. Choose from {', '.join(STUDIES)}.")
-    given = {option: value for option, value in options.items() if value is not None}
-    if unknown := sorted(given.keys() - signature(job_for).parameters.keys()):
-        raise InputError(f"The study {name} takes no --{unknown[0]}.")
-    if seed < 0:
-        raise InputError(f"--seed must be 0 or more, not {seed}.")
-    job = job_for(Path(out).absolute(), seed, **given)
+    job = study_job(name, out, seed=seed, **options)
     refuse_to_replace(Path(out), publishing.FILES)
     with runner(job) as results:
         return publishing.deliver(job.spec, results)
+
+
+def study_job(name: str, out: Place, *, seed: int, **options: Any) -> Job:
+    wanted = STUDIES.get(name.strip().lower().replace("_", "-"))
+    if wanted is None:
+        raise InputError(f"There is no study {name!r}. Choose from {', '.join(STUDIES)}.")
+    given = {option: value for option, value in options.items() if value is not None}
+    if unknown := sorted(given.keys() - wanted.options):
+        raise InputError(f"The study {name} takes no --{unknown[0]}.")
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}.")
+    return wanted.job_for(Path(out).absolute(), seed, **given)

@@ -1,11 +1,13 @@
 """A labelled set on disk: `set.json`, and `train/` and `test/`, each with `images/` and `labels/`."""
 
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
 from overflight.errors import InputError
+from overflight.imagery.raster import Raster
 
 
 class _Facts(BaseModel):
@@ -17,13 +19,20 @@ class LabelledSet(NamedTuple):
     folder: Path
     target: str
     resolution_m: float | None
+    images: dict[str, list[Raster]] | None = None  # by split, if they lie elsewhere than in the folder
 
-    def part(self, split: str) -> tuple[Path, Path]:
+    def part(self, split: str) -> tuple[Path | list[Raster], Path]:
         """The images and the labels."""
-        return self.folder / split / "images", self.folder / split / "labels"
+        return self.images[split] if self.images else self.folder / split / "images", self.folder / split / "labels"
 
 
-def open_set(folder: Path) -> LabelledSet:
+GivenSet = str | PathLike[str] | LabelledSet
+
+
+def open_set(given: GivenSet) -> LabelledSet:
+    if isinstance(given, LabelledSet):
+        return given
+    folder = Path(given)
     for name in ("set.json", "train/images", "train/labels", "test/images", "test/labels"):
         if not (folder / name).exists():
             raise InputError(

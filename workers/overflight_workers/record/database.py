@@ -12,6 +12,8 @@ from sqlalchemy.sql.expression import FunctionElement
 from overflight_workers.errors import RecordError, SettingsError, first_line
 from overflight_workers.interrupts import uninterrupted
 
+_CONNECTIONS = 20  # opened only as threads need them
+
 
 class Now(FunctionElement[float]):
     """Seconds since 1970 by the database's clock, so that leases hold between machines whose clocks differ."""
@@ -46,7 +48,9 @@ class Database:
         # With no isolation level, sqlite3 leaves it to `write` to begin transactions.
         options = {"isolation_level": None, "timeout": 60} if self.is_sqlite else {"connect_timeout": 5}
         try:
-            self._engine = create_engine(parts, connect_args=options, pool_pre_ping=not self.is_sqlite)
+            self._engine = create_engine(
+                parts, connect_args=options, pool_pre_ping=not self.is_sqlite, pool_size=_CONNECTIONS
+            )
         except (ImportError, NoSuchModuleError) as error:
             raise SettingsError(f"OVERFLIGHT_DATABASE_URL needs a driver that is not installed: {error}") from None
         if self.is_sqlite:

@@ -38,19 +38,24 @@ def find_undelivered(database: Database, key: str) -> int | None:
     return job_id
 
 
-def create(database: Database, job: Job, key: str) -> int:
+def create(connection: Connection, job: Job, key: str, *, served: bool = False) -> int:
     rows = [
         {"position": position, "name": s.name, "title": s.title, "work": s.work, "deadline_s": s.deadline_s}
         for position, s in enumerate(plan_named(job.plan))
     ]
     new = insert(jobs).values(
-        key=key, plan=job.plan, title=job.title, small=job.small, state=JobState.RUNNING, created_at=Now()
+        key=key,
+        plan=job.plan,
+        title=job.title,
+        small=job.small,
+        state=JobState.RUNNING,
+        created_at=Now(),
+        served=served,
     )
-    with database.write() as connection:
-        connection.execute(new)
-        job_id = connection.execute(select(func.max(jobs.c.id)).where(jobs.c.key == key)).scalar_one()
-        connection.execute(insert(specs).values(job_id=job_id, spec=json.dumps(job.spec)))
-        connection.execute(insert(stages).values(job_id=job_id), rows)
+    connection.execute(new)
+    job_id = connection.execute(select(func.max(jobs.c.id)).where(jobs.c.key == key)).scalar_one()
+    connection.execute(insert(specs).values(job_id=job_id, spec=json.dumps(job.spec)))
+    connection.execute(insert(stages).values(job_id=job_id), rows)
     return int(job_id)
 
 
@@ -77,7 +82,8 @@ def halt_locked(
     connection: Connection, job_id: int, state: JobState, error: str | None = None, bad_input: bool = False
 ) -> None:
     """Stop handing out a locked job's units. Those that are running stop when they next report."""
-    connection.execute(update(jobs).where(jobs.c.id == job_id).values(state=state, error=error, bad_input=bad_input))
+    ending = {"state": state, "error": error, "bad_input": bad_input, "ended_at": Now()}
+    connection.execute(update(jobs).where(jobs.c.id == job_id).values(ending))
     sent = (units.c.job_id == job_id) & (units.c.state == UnitState.SENT)
     connection.execute(update(units).where(sent).values(state=UnitState.WAITING))
 
@@ -91,7 +97,7 @@ def halt(database: Database, job_id: int, state: JobState, error: str | None = N
         return running
 
 
-def resume(database: Database, job_id: int, *, workers_live_on: bool) -> None:
+def resume(database: Database, job_id: int, *, workers_live_on: bool, served: bool = False) -> None:
     """Run a job again, with fresh tries for all that is not done.
 
     Local workers end with their command, so there is no need to wait out their leases.
@@ -99,9 +105,8 @@ def resume(database: Database, job_id: int, *, workers_live_on: bool) -> None:
     stale = [UnitState.WAITING, UnitState.SENT, UnitState.FAILED] + ([] if workers_live_on else [UnitState.RUNNING])
     with database.write() as connection:
         lock(connection, job_id)
-        connection.execute(
-            update(jobs).where(jobs.c.id == job_id).values(state=JobState.RUNNING, error=None, bad_input=False)
-        )
+        afresh = {"state": JobState.RUNNING, "error": None, "bad_input": False, "ended_at": None, "served": served}
+        connection.execute(update(jobs).where(jobs.c.id == job_id).values(afresh))
         connection.execute(update(stages).where(stages.c.job_id == job_id).values(failed=0))
         connection.execute(
             update(units)
@@ -118,9 +123,8 @@ def mark_delivered(database: Database, job_id: int) -> None:
             connection.execute(delete(table).where(table.c.job_id == job_id))
 
 
-def forget(database: Database, job_id: int) -> None:
-    with database.write() as connection:
-        lock(connection, job_id)
-        for table in (units, specs, stages):
-            connection.execute(delete(table).where(table.c.job_id == job_id))
-        connection.execute(delete(jobs).where(jobs.c.id == job_id))
+def forget(connection: Connection, job_id: int) -> None:
+    lock(connection, job_id)
+    for table in (units, specs, stages):
+        connection.execute(delete(table).where(table.c.job_id == job_id))
+    connection.execute(delete(jobs).where(jobs.c.id == job_id))

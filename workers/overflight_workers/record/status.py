@@ -1,14 +1,15 @@
 """How far jobs have come, for progress bars and listings."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
 
 from sqlalchemy import Connection, Executable, bindparam, func, select
 
-from overflight.errors import InputError
+from overflight_workers.errors import NotFoundError
 from overflight_workers.record.database import Database
-from overflight_workers.record.tables import JobState, UnitState, jobs, stages, units
+from overflight_workers.record.tables import JobState, UnitState, jobs, stages, unit_has_stage, units
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class JobStatus:
     error: str | None
     bad_input: bool
     stages: tuple[StageStatus, ...]
+    ended: datetime | None = None
+    served: bool = False
 
     @property
     def current(self) -> StageStatus | None:
@@ -64,16 +67,16 @@ _ALL = (
 _ONE = _ALL.where(jobs.c.id == bindparam("job"))
 
 
-def job_statuses(database: Database) -> list[JobStatus]:
+def job_statuses(database: Database, job_ids: Collection[int] | None = None) -> list[JobStatus]:
     with database.read() as connection:
-        return _statuses(connection, _ALL)
+        return _statuses(connection, _ALL if job_ids is None else _ALL.where(jobs.c.id.in_(job_ids)))
 
 
 def job_status(database: Database, job_id: int) -> JobStatus:
     with database.read() as connection:
         found = _statuses(connection, _ONE, job=job_id)
     if not found:
-        raise InputError(f"there is no job {job_id} in this workspace; `overflight jobs` lists them")
+        raise NotFoundError(f"there is no job {job_id} in this workspace; `overflight jobs` lists them")
     return found[0]
 
 
@@ -86,8 +89,34 @@ def _statuses(connection: Connection, query: Executable, **parameters: int) -> l
             StageStatus(row.name, row.stage_title, row.total, row.done, row.failed, row.running, row.partial or 0.0)
             for row in rows
         )
-        state, created = JobState(job.state), datetime.fromtimestamp(round(job.created_at), UTC)
+        state, created, ended = JobState(job.state), _moment(job.created_at), job.ended_at and _moment(job.ended_at)
         statuses.append(
-            JobStatus(job.id, job.key, job.plan, job.title, state, created, job.error, job.bad_input, counts)
+            JobStatus(
+                job.id,
+                job.key,
+                job.plan,
+                job.title,
+                state,
+                created,
+                job.error,
+                job.bad_input,
+                counts,
+                ended,
+                job.served,
+            )
         )
     return statuses
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(round(seconds), UTC)
+
+
+def unit_states(database: Database, job_id: int, stage: str, numbers: range) -> dict[int, UnitState]:
+    query = (
+        select(units.c.number, units.c.state)
+        .join_from(units, stages, unit_has_stage)
+        .where(units.c.job_id == job_id, stages.c.name == stage, units.c.number.between(numbers[0], numbers[-1]))
+    )
+    with database.read() as connection:
+        return {number: UnitState(state) for number, state in connection.execute(query)}

@@ -17,9 +17,10 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class JobState(StrEnum):
@@ -29,6 +30,17 @@ class JobState(StrEnum):
     FAILED = "failed"
     COMPUTED = "computed"  # every unit is done, but the caller has not yet taken the results
     DELIVERED = "delivered"
+
+
+class Queue(StrEnum):
+    """Small jobs have their own, so that a worker can be kept free for them."""
+
+    MAIN = "overflight"
+    QUICK = "overflight-quick"
+
+    @classmethod
+    def of(cls, is_small: bool) -> "Queue":
+        return cls.QUICK if is_small else cls.MAIN
 
 
 class UnitState(StrEnum):
@@ -73,6 +85,8 @@ jobs = Table(
     Column("created_at", Double, nullable=False),
     Column("error", Prose),  # why the job stopped, unless its failed units say it all
     Column("bad_input", Boolean, nullable=False, default=False),
+    Column("ended_at", Double),
+    Column("served", Boolean, nullable=False, server_default=false()),  # the dashboard runs it, not a waiting command
     sqlite_autoincrement=True,
 )
 
@@ -118,6 +132,15 @@ units = Table(
     UniqueConstraint("job_id", "stage", "number"),
     Index(None, "state", "job_id", "id"),
     sqlite_autoincrement=True,
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("crew", Text, nullable=False),
+    Column("only_quick", Boolean, nullable=False),
+    Column("seen_at", Double, nullable=False),
 )
 
 unit_has_stage = (units.c.job_id == stages.c.job_id) & (units.c.stage == stages.c.position)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select, update
 
 from overflight_workers.record.database import Database, Now
 from overflight_workers.record.jobs import halt_locked, lock
-from overflight_workers.record.tables import JobState, UnitState, jobs, stages, unit_has_stage, units
+from overflight_workers.record.tables import JobState, Queue, UnitState, jobs, stages, unit_has_stage, units
 
 LEASE_S = 10.0
 TRIES = 3
@@ -23,6 +23,7 @@ class Ticket(NamedTuple):
 
     work: str
     unit_id: int
+    queue: Queue = Queue.MAIN
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,9 @@ _of_job = units.c.job_id == bindparam("job")
 
 _COUNT_SENT = select(func.count()).where(_of_job, units.c.state == UnitState.SENT)
 _NEXT_WAITING = (
-    select(stages.c.work, units.c.id)
+    select(stages.c.work, units.c.id, jobs.c.small)
     .join_from(units, stages, unit_has_stage)
+    .join(jobs, jobs.c.id == units.c.job_id)
     .where(_of_job, units.c.state == UnitState.WAITING)
     .order_by(units.c.id)
     .limit(bindparam("room"))
@@ -130,7 +132,8 @@ def _update(connection: Connection, attempt: Attempt, **values: object) -> bool:
 
 def _fill_window(connection: Connection, job_id: int) -> list[Ticket]:
     room = WINDOW - connection.execute(_COUNT_SENT, {"job": job_id}).scalar_one()
-    tickets = [Ticket(*row) for row in connection.execute(_NEXT_WAITING, {"job": job_id, "room": max(room, 0)})]
+    waiting = connection.execute(_NEXT_WAITING, {"job": job_id, "room": max(room, 0)})
+    tickets = [Ticket(work, unit_id, Queue.of(is_small)) for work, unit_id, is_small in waiting]
     if tickets:
         connection.execute(_SEND, [{"unit": ticket.unit_id} for ticket in tickets])
     return tickets

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from overflight.api import Place, rasters_at, training_job
+from overflight.api import rasters_at, training_job
 from overflight.errors import InputError
 from overflight.files import Data
 from overflight.imagery.raster import Raster
@@ -15,7 +15,7 @@ from overflight.plans.plan import Job, Json, Results, Stage, Unit, Work
 from overflight.roofs.settings import WORKING_RESOLUTION_M
 from overflight.scenes import NADIR, Viewpoint, render_town
 from overflight.studies.publishing import PREFIX
-from overflight.studies.sets import LabelledSet, open_set
+from overflight.studies.sets import GivenSet, LabelledSet, open_set
 
 SPLITS = ("train", "test")
 SIDE_PX = 768
@@ -52,7 +52,7 @@ def job_for(
     name: str,
     out: Path,
     seed: int,
-    folder: Place | None,
+    folder: GivenSet | None,
     towns: int | None,
     has_network: bool = False,
     steps: int | None = None,
@@ -63,7 +63,7 @@ def job_for(
         raise InputError(f"--towns must be from {_TOWNS[0]} to {_TOWNS[-1]}, not {towns}.")
     if steps is not None and steps < 1:
         raise InputError(f"--steps must be 1 or more, not {steps}.")
-    labelled = None if folder is None else open_set(Path(folder))
+    labelled = None if folder is None else open_set(folder)
     named = labelled.folder.resolve().name if labelled else None
     options = Options(seed=seed, towns=0 if labelled else towns, set=named, has_network=has_network, steps=steps)
     spec = {"out": str(out), "options": options.model_dump(), "code": code_digest()}

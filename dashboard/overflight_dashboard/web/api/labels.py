@@ -1,0 +1,124 @@
+"""Importing, exporting and viewing labels."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, Literal
+
+import numpy as np
+import shapely
+from flask import Response
+from pydantic import Field
+from sqlalchemy import Row, select
+
+from overflight.files import Data
+from overflight.labels.survey import Form
+from overflight.viewing.levels import Levels
+from overflight_dashboard.web.api.images import pictures_of
+from overflight_dashboard.web.api.routing import Routes, Who
+from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, download
+from overflight_dashboard.web.services import workspace
+from overflight_workers.catalogue import labels, uploads
+from overflight_workers.catalogue.requests import Id
+from overflight_workers.catalogue.tables import Image, Import, Project, User
+
+routes = Routes("labels")
+GEOJSON = "application/geo+json"
+
+
+class ImportShown(Shown):
+    id: int
+    name: str
+    by: str | None = Field(description="None from the command line.")
+    form: Form
+    things: int
+    repeats: int = Field(description="Things left out, because the project had them already.")
+    images: int
+    created_at: Moment
+
+
+class NewImport(Data):
+    upload_ids: list[Id] = Field(min_length=1, max_length=10_000, description="Label files, or a zip of them.")
+    area_upload_id: Id | None = Field(None, description="Polygons around the labelled ground; else whole images are.")
+    image_ids: list[Id] | None = Field(None, description="By default all that are ready.")
+    replace: bool = Field(False, description="Whether the images that it reaches lose their earlier imported labels.")
+
+
+class Wanted(Data):
+    format: Literal["gpkg", "geojson"] = "gpkg"
+
+
+def _shown(rows: Sequence[Row[Any] | tuple[Import, str]]) -> list[ImportShown]:
+    return [ImportShown.model_validate(vars(batch) | {"by": name}) for batch, name in rows]
+
+
+@routes("GET", "/projects/<int:project_id>/imports", Who.OPERATOR)
+def list_imports(project: Project, query: Paging) -> Page[ImportShown]:
+    """The imports that a project's labels came from, newest first."""
+    imports = select(Import, User.name).outerjoin(User).where(Import.project_id == project.id)
+    with workspace().read() as record:
+        return query.of_rows(record, imports.order_by(Import.id.desc()), _shown)
+
+
+@routes("POST", "/projects/<int:project_id>/imports", Who.OPERATOR, 201)
+def import_labels(user: User, project: Project, body: NewImport) -> ImportShown:
+    """Import uploaded labels: all of them, or none. Refused uploads are kept for another try."""
+    files = uploads.finished(workspace(), project, body.upload_ids)
+    areas = uploads.finished(workspace(), project, [body.area_upload_id] if body.area_upload_id else [])
+    with TemporaryDirectory(dir=workspace().folder_of(project, files[0])) as scratch:
+        (folder := Path(scratch, "the upload")).mkdir()
+        first, *others = (uploads.link_into(workspace(), project, file, folder) for file in files)
+        batch = labels.import_file(
+            workspace(),
+            project,
+            user,
+            folder if others else first,
+            f"{first.name} and {len(others)} more" if others else first.name,
+            area=uploads.link_into(workspace(), project, areas[0], Path(scratch)) if areas else None,
+            image_ids=body.image_ids,
+            replace=body.replace,
+        )
+    uploads.discard(workspace(), project, files + areas)
+    return _shown([(batch, user.name)])[0]
+
+
+@routes("DELETE", "/imports/<int:import_id>", Who.OPERATOR)
+def delete_import(batch: Import) -> None:
+    """Delete the labels that one import brought."""
+    labels.delete_import(workspace(), batch)
+
+
+@routes("GET", "/projects/<int:project_id>/labels", Who.OPERATOR, gives="application/zip")
+def export_labels(project: Project, query: Wanted) -> Response:
+    """A zip with one file for each labelled image. It imports again, and `overflight train` reads its files."""
+    file = TemporaryFile()  # noqa: SIM115 (the response closes it)
+    try:
+        labels.write_zip(workspace(), project, query.format, file)
+    except BaseException:
+        file.close()
+        raise
+    file.seek(0)
+    return download(file, f"{project.name} labels.zip")
+
+
+@routes("GET", "/images/<int:image_id>/labels/<int:level>/<int:x>/<int:y>", Who.ANYONE, gives=GEOJSON)
+def get_label_tile(project: Project, image: Image, level: int, x: int, y: int) -> Response:
+    """The labels in a tile that are large enough to see there, in the image's pixels, each with its `meaning`."""
+    levels = Levels(pictures_of(project, image).raster)
+    if (window := levels.window(level, x, y)) is None:
+        return Response(status=204)
+    reach, to_image = window.grown(8 << level).bounds, levels.grid.to_image
+    box = (*(to_image @ reach[:2]), *(to_image @ reach[2:]))
+    with workspace().read() as record:
+        rows = list(labels.in_view(record, image, box, level))
+    shapes = shapely.clip_by_rect(shapely.from_wkb(np.array([wkb for _, _, wkb in rows], object)), *box)
+    shapes = shapely.transform(shapely.simplify(shapes, 2**level / 8), lambda xy: xy.round(2))
+    features = ",".join(
+        f'{{"type":"Feature","id":{key},"properties":{{"meaning":{json.dumps(meaning)}}},"geometry":{geometry}}}'
+        for (key, meaning, _), geometry, is_empty in zip(
+            rows, shapely.to_geojson(shapes), shapely.is_empty(shapes), strict=True
+        )
+        if not is_empty
+    )
+    return Response(f'{{"type":"FeatureCollection","features":[{features}]}}', mimetype=GEOJSON)

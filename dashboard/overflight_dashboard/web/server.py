@@ -1,0 +1,73 @@
+"""The dashboard on waitress, with the conductor of its jobs."""
+
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+
+import waitress
+
+from overflight.errors import InputError
+from overflight.imagery.sources import Sources
+from overflight_dashboard.web.api.uploads import PIECE_BYTES
+from overflight_dashboard.web.app import create_app
+from overflight_dashboard.web.services import Services
+from overflight_dashboard.web.settings import WebSettings
+from overflight_workers.catalogue import accounts, filing, uploads
+from overflight_workers.catalogue.workspace import Workspace, open_workspace
+from overflight_workers.conductor import Conductor
+
+_THREADS = 12
+
+
+def conductor_of(workspace: Workspace) -> Conductor:
+    return Conductor(workspace.database, workspace.site, partial(filing.file, workspace))
+
+
+def serve(host: str, port: int, workers: int | None, say: Callable[[str], None]) -> None:
+    """Until interrupted."""
+    settings = WebSettings()
+    sources = Sources(settings.roots)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a map asks for many tiles at once
+    with open_workspace(settings.site()) as workspace:
+        conductor = conductor_of(workspace)
+        with conductor.running(workers), _listening(host, port) as listener:
+            uploads.clear_stale(workspace)
+            app = create_app(Services(workspace, conductor, sources, settings))
+            # Behind a proxy every request has the proxy's address, and one guesser would lock everybody out.
+            proxy = {"trusted_proxy": settings.proxy, "trusted_proxy_headers": "x-forwarded-for"}
+            server = waitress.create_server(
+                app,
+                sockets=[listener],
+                threads=_THREADS,
+                ident=None,
+                connection_limit=500,
+                asyncore_use_poll=True,
+                max_request_body_size=PIECE_BYTES
+                + 1,  # waitress takes in a whole body before anyone is asked who sent it
+                **(proxy if settings.proxy else {}),
+            )
+            origin = settings.public_url or _origin(listener)
+            welcome = f"Overflight is at {origin}. Press Ctrl-C to stop."
+            if secret := accounts.first_link(workspace):
+                link = settings.link_to(origin, secret)
+                welcome += f"\nMake the first account with this link, which works once:\n\n  {link}\n"
+            say(welcome)
+            with closing(server):
+                server.run()
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as cause:
+        reason = (cause.strerror or "").partition(" (while")[0]
+        raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host.") from cause
+
+
+def _origin(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,1 @@
+"""What a workspace keeps for the dashboard: accounts, projects, imagery, labels, models and the results of jobs."""

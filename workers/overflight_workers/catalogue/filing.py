@@ -1,0 +1,35 @@
+"""What the catalogue does with a job's outputs, once they are delivered."""
+
+from collections.abc import Callable
+
+from sqlalchemy import select
+
+from overflight.files import Data
+from overflight.plans.train import Trained
+from overflight_workers.catalogue import images, models
+from overflight_workers.catalogue.tables import Order, Project, Version
+from overflight_workers.catalogue.workspace import Workspace, found, remove
+
+
+def file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None]) -> None:
+    with workspace.read() as session:
+        order = session.get(Order, job_id)
+        project = order and found(session, Project, order.project_id)
+    if not (order and project):  # a job of the command line, retried in the dashboard
+        deliver()
+        return
+    try:
+        report = deliver()
+        if order.kind == images.KIND:
+            images.file(workspace, project, job_id)
+        elif isinstance(report, Trained):
+            models.add(workspace, project, report.model, job_id=job_id)
+            report = None  # the model says it all
+        with workspace.write() as session:
+            row = found(session, Order, job_id)
+            row.report = report.model_dump_json() if report else "{}"
+            row.model_id = row.model_id or session.scalar(select(Version.id).filter_by(job_id=job_id))
+    finally:
+        with workspace.read() as session:
+            if session.get(Project, project.id) is None:  # deleted meanwhile, and delivering made its folder again
+                remove(workspace.folder(project))

@@ -1,0 +1,171 @@
+"""A project's imagery: added by a job that makes it ready to view and to map."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import shapely
+from pyproj import CRS
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from overflight.errors import ImageError, InputError
+from overflight.files import Data
+from overflight.imagery.raster import Raster, describe
+from overflight.imagery.uploads import UPLOAD_ENDINGS, check_upload, is_sidecar_of
+from overflight.plans.ingest import Incoming, ingest_job
+from overflight.viewing.levels import Levels
+from overflight.viewing.pictures import Pictures
+from overflight_workers.catalogue import orders, uploads
+from overflight_workers.catalogue.names import folded
+from overflight_workers.catalogue.tables import Image, Order, OrderedImage, Project, Upload, User, new_folder
+from overflight_workers.catalogue.workspace import Workspace, found, missing, remove, removed_on_error
+from overflight_workers.errors import ConflictError
+
+KIND = "ingest"
+
+
+class Facts(Data):
+    columns: int
+    rows: int
+    bands: int
+    resolution_m: float
+    area_m2: float
+    crs: str | None  # its name
+    size: int  # of the file, in bytes
+    map_rows: int  # the height in map pixels, which are as wide as a column and square on the ground
+    map_pixel_m: float
+    top_level: int  # of the tiles
+
+    @classmethod
+    def of(cls, raster: Raster) -> "Facts":
+        levels, grid = Levels(raster), raster.grid()
+        return cls(
+            columns=raster.shape[1],
+            rows=raster.shape[0],
+            bands=len(raster.bands),
+            resolution_m=raster.resolution_m,
+            area_m2=float(grid.areas_m2(np.array([shapely.box(*grid.frame)]))[0]),
+            crs=raster.crs and CRS(raster.crs).name,
+            size=raster.file.size,
+            map_rows=levels.grid.shape[0],
+            map_pixel_m=raster.pixel_m[1],
+            top_level=levels.top,
+        )
+
+
+def add(
+    workspace: Workspace,
+    project: Project,
+    user: User | None,
+    upload_ids: Sequence[int],
+    locations: Sequence[str],
+    resolution_m: float | None,
+) -> int:
+    """Queue the job that adds uploaded files, and files that the caller has found to be allowed. All or none."""
+    uploaded = uploads.finished(workspace, project, upload_ids)
+    with ExitStack() as folders:
+
+        def incoming(name: str, location: str | None, files: Sequence[Upload] = ()) -> tuple[Image, Incoming]:
+            stem = folded(PurePosixPath(name).stem)
+            image = Image(project_id=project.id, name=name, stem=stem, location=location, folder=new_folder())
+            folder = folders.enter_context(removed_on_error(workspace.folder_of(project, image)))
+            for file in files:
+                uploads.link_into(workspace, project, file, folder)
+            if location is None:
+                check_upload(folder / name, resolution_m)
+            elif "://" not in location:
+                describe(Path(location), resolution_m)
+            return image, Incoming(source=location or str(folder / name), resolution_m=resolution_m, out=folder)
+
+        new = [incoming(files[0].name, None, files) for files in _with_sidecars(uploaded)]
+        new += [incoming(PurePosixPath(location).name, location) for location in dict.fromkeys(locations)]
+        if not new:
+            raise InputError("Choose at least one image.")
+        images, job = [image for image, _ in new], ingest_job([each for _, each in new])
+        with workspace.write() as session:
+            _refuse_namesakes(session, project, images)
+            session.add_all(images)
+            session.flush()
+            job_id = orders.Draft(workspace, project, user, images).place(session, KIND, job)
+            for image in images:
+                image.job_id = job_id
+    uploads.discard(workspace, project, uploaded)
+    return job_id
+
+
+def _with_sidecars(files: Sequence[Upload]) -> list[list[Upload]]:
+    images = [file for file in files if PurePosixPath(file.name).suffix.lower() in UPLOAD_ENDINGS]
+    groups = [[image, *(file for file in files if is_sidecar_of(file.name, image.name))] for image in images]
+    if strays := {file.id for file in files} - {file.id for group in groups for file in group}:
+        name = next(file.name for file in files if file.id in strays)
+        raise ImageError(
+            f"{name} is not an image ({', '.join(UPLOAD_ENDINGS)}), nor the world file or .aux.xml of one of these."
+        )
+    return groups
+
+
+def _refuse_namesakes(session: Session, project: Project, new: Sequence[Image]) -> None:
+    names = {
+        row.stem: row.name for row in session.execute(select(Image.stem, Image.name).filter_by(project_id=project.id))
+    }
+    for image in new:
+        if image.stem in names:
+            raise ConflictError(
+                f"{image.name} cannot join {names[image.stem]} in this project, since labels and results go by an "
+                "image's name without its ending. Rename one, or delete the old one."
+            )
+        names[image.stem] = image.name
+
+
+def file(workspace: Workspace, project: Project, job_id: int) -> None:
+    """Record how a delivered job's images came out."""
+    with workspace.read() as session:
+        images = session.scalars(select(Image).where(Image.job_id == job_id)).all()
+    for image in images:
+        try:
+            image.facts = Facts.of(Pictures(workspace.folder_of(project, image)).raster).model_dump_json()
+        except ImageError as error:
+            image.error = str(error)
+    with workspace.write() as session:
+        for image in images:
+            row = found(session, Image, image.id)
+            row.facts, row.error, row.job_id = image.facts, image.error, None
+
+
+def ready(workspace: Workspace, project: Project, image_ids: Sequence[int] | None = None) -> list[Image]:
+    """These images or, with None, all that are ready. In the order of their names."""
+    with workspace.read() as session:
+        every = session.scalars(select(Image).filter_by(project_id=project.id).order_by(Image.stem)).all()
+    wanted = {image.id for image in every if image.facts} if image_ids is None else set(image_ids)
+    if unknown := wanted - {image.id for image in every}:
+        raise missing(Image, min(unknown))
+    if not wanted:
+        raise ConflictError("Add imagery first." if image_ids is None else "Choose at least one image.")
+    return [refuse_unready(image) for image in every if image.id in wanted]
+
+
+def refuse_unready(image: Image) -> Image:
+    if image.facts is None:
+        raise ConflictError(image.error or f"{image.name} is not ready yet.")
+    return image
+
+
+def rasters_of(workspace: Workspace, project: Project, images: Sequence[Image]) -> list[Raster]:
+    return [Pictures(workspace.folder_of(project, image)).raster for image in images]
+
+
+def delete(workspace: Workspace, project: Project, image: Image) -> None:
+    """With its labels, and its part of every result. A file in the server's own folders is left alone."""
+    with workspace.write() as session:
+        orders.refuse_while_used(session, image)
+        folders = [workspace.folder_of(project, image)]
+        parts = select(Order, OrderedImage.number).join(OrderedImage).where(OrderedImage.image_id == image.id)
+        for order, number in session.execute(parts).all():
+            out = orders.out_of(workspace, project, order)
+            folders += [out / str(number), workspace.folder_of(project, order) / "labels"]
+            (out / f"{PurePosixPath(image.name).stem}.overlay.png").unlink(missing_ok=True)
+        session.delete(found(session, Image, image.id))
+    for folder in folders:
+        remove(folder)

@@ -1,0 +1,185 @@
+"""The catalogue's part of the schema. A change here needs a migration, and a new `REVISION`."""
+
+import secrets
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, Text, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from overflight_workers.record.database import Now
+from overflight_workers.record.tables import Prose, metadata
+
+_NEVER_AGAIN = {"sqlite_autoincrement": True}  # browsers cache by id, and old links must not lead to something new
+
+
+class Role(StrEnum):
+    OPERATOR = "operator"
+    LABELER = "labeler"
+
+
+class Base(DeclarativeBase):
+    metadata = metadata
+    type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, float: Double}
+
+
+class Entry(Base):
+    __abstract__ = True
+    __table_args__: Any = _NEVER_AGAIN
+    __mapper_args__: Any = {"eager_defaults": True}  # noqa: RUF012 (SQLAlchemy's own way)
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    created_at: Mapped[float] = mapped_column(default=Now())
+
+
+def new_folder() -> str:
+    """Not an id, so that a new record on an old store meets none of its files."""
+    return secrets.token_hex(8)
+
+
+class User(Entry):
+    __tablename__ = "users"
+
+    name: Mapped[str]
+    folded: Mapped[str] = mapped_column(unique=True)  # the name as it is compared
+    role: Mapped[str]
+    password_hash: Mapped[str | None]  # None until a one-time link is used
+    disabled: Mapped[bool] = mapped_column(default=False)
+
+    @property
+    def is_operator(self) -> bool:
+        return self.role == Role.OPERATOR
+
+
+class Credential(Entry):
+    """A login, an API token or a one-time link. Only a digest of its secret is kept."""
+
+    __tablename__ = "credentials"
+
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)  # None for the first link
+    kind: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    expires_at: Mapped[float | None]
+    used_at: Mapped[float | None]
+
+
+class Project(Entry):
+    __tablename__ = "projects"
+
+    name: Mapped[str]
+    target: Mapped[str]
+    description: Mapped[str]
+    folder: Mapped[str] = mapped_column(default=new_folder)
+    versions: Mapped[int] = mapped_column(default=0)  # how many models it has ever had
+    chosen_model_id: Mapped[int | None]  # None: the newest is current
+
+
+class Member(Base):
+    __tablename__ = "members"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+
+
+class Part(Entry):
+    """Of a project."""
+
+    __abstract__ = True
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"), index=True)
+
+
+class Upload(Part):
+    __tablename__ = "uploads"
+
+    name: Mapped[str]
+    size: Mapped[int] = mapped_column(BigInteger)
+    folder: Mapped[str] = mapped_column(default=new_folder)
+
+
+class Image(Part):
+    __tablename__ = "images"
+    __table_args__ = (UniqueConstraint("project_id", "stem"), _NEVER_AGAIN)
+
+    name: Mapped[str] = mapped_column(Prose)
+    stem: Mapped[str] = mapped_column(Prose)  # folded, since files are named after it on any file system
+    location: Mapped[str | None] = mapped_column(Prose)  # None if it was uploaded
+    folder: Mapped[str]
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"))  # until it is ready
+    facts: Mapped[str | None]  # JSON, once it is ready
+    error: Mapped[str | None] = mapped_column(Prose)
+
+
+class Import(Part):
+    __tablename__ = "imports"
+
+    name: Mapped[str] = mapped_column(Prose)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # None from the command line
+    form: Mapped[str]
+    things: Mapped[int]
+    repeats: Mapped[int]  # things that were left out, because the project had them already
+    images: Mapped[int]
+
+
+class Label(Base):
+    """A shape in an image's pixels. `span` is the bit length of its larger side, which bounds a search by `top`."""
+
+    __tablename__ = "labels"
+    __table_args__ = (Index(None, "image_id", "span", "top", "left", "right", "bottom"), _NEVER_AGAIN)
+
+    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id", ondelete="CASCADE"))
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id", ondelete="CASCADE"), index=True)
+    meaning: Mapped[str]
+    wkb: Mapped[bytes]
+    span: Mapped[int]
+    left: Mapped[int]
+    top: Mapped[int]
+    right: Mapped[int]
+    bottom: Mapped[int]
+
+
+class LabelCount(Base):
+    """Kept beside the labels, so that no page counts a million rows."""
+
+    __tablename__ = "label_counts"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id", ondelete="CASCADE"), primary_key=True)
+    things: Mapped[int]
+    complete_m2: Mapped[float]
+
+
+class Version(Part):
+    """Of a project's model."""
+
+    __tablename__ = "models"
+
+    number: Mapped[int]
+    folder: Mapped[str] = mapped_column(unique=True)
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"))
+    note: Mapped[str] = mapped_column(default="")
+    threshold: Mapped[float | None]  # None: as it was trained
+
+
+class Order(Base):
+    """A job that was queued for a project."""
+
+    __tablename__ = "orders"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    kind: Mapped[str]
+    folder: Mapped[str]
+    model_id: Mapped[int | None] = mapped_column(ForeignKey("models.id", ondelete="SET NULL"))
+    request: Mapped[str] = mapped_column(deferred=True)  # JSON
+    report: Mapped[str | None] = mapped_column(deferred=True)  # JSON, once it is delivered
+
+
+class OrderedImage(Base):
+    __tablename__ = "ordered_images"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("orders.job_id", ondelete="CASCADE"), primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id", ondelete="CASCADE"), primary_key=True, index=True)
+    number: Mapped[int]  # its place in the job's spec
