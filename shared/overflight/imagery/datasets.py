@@ -14,7 +14,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from overflight.errors import ImageError, InputError
-from overflight.imagery.references import companions, crs_names_a_file, notes_name_a_file
+from overflight.imagery.references import companions, crs_includes_a_file, crs_names_a_file
 
 Dataset = Any  # rasterio has no type information
 
@@ -30,6 +30,7 @@ _STRICT = {
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
 }
 _HARMLESS = (NotGeoreferencedWarning, NodataShadowWarning)  # alpha is read as well, so nothing is shadowed
+_LEADING_CRS = "has a CRS that names a file or an address, which is not allowed. Give it a standard CRS"
 _SMALL_PX = 4096 * 4096
 _COPIED_PX = 512, 4096  # whole tiles
 
@@ -78,7 +79,7 @@ def _open_alone(path: Path, drivers: list[str], error: type[InputError]) -> Data
     if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS") is not None:
         fault = "names another file for its overviews, which is not allowed. Remove its OVERVIEW_FILE metadata"
     elif dataset.crs and crs_names_a_file(dataset.crs.to_wkt()):
-        fault = "has a CRS that names a file or an address, which is not allowed. Give it a standard CRS"
+        fault = _LEADING_CRS
     else:
         return dataset
     dataset.close()
@@ -87,8 +88,8 @@ def _open_alone(path: Path, drivers: list[str], error: type[InputError]) -> Data
 
 def refuse_leading_sidecars(path: Path, error: type[InputError] = ImageError) -> None:
     """GDAL opens the overviews and masks beside an image with any driver, so they must pass the same door first."""
-    if notes_name_a_file(path):
-        raise error(f"{path}.aux.xml gives a CRS that names a file or an address, which is not allowed.")
+    if crs_includes_a_file(path):
+        raise error(f"{path} {_LEADING_CRS}.")
     for companion, driver in companions(path).items():
         try:
             _open_alone(companion, [driver], error).close()

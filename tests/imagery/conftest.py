@@ -1,0 +1,1 @@
+from services import bucket, no_bucket, s3_server  # noqa: F401
