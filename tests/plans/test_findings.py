@@ -18,6 +18,8 @@ from material import PLACE, iou, paint, read_layer, scatter, write_image, write_
 from overflight.api import rasters_at
 from overflight.errors import InputError, OutputError
 from overflight.imagery.ground import moved
+from overflight.imagery.tiles import whole
+from overflight.labels.drawing import burn
 from overflight.learning.about import Judge, KeptPath, Policy
 from overflight.learning.model import Model
 from overflight.objects.decision import feature_names
@@ -156,6 +158,23 @@ def test_an_object_says_what_made_it_and_why_it_scored(town, found):
     assert [each.contributions["log_area_m2"] for each in judged] == pytest.approx(odds - odds.mean(), abs=0.02)
     assert [np.exp(each.features["log_area_m2"]) for each in judged] == pytest.approx([e.area_m2 for e in judged], 0.05)
     assert found.describe(-1) is found.describe(len(found)) is None
+
+
+@pytest.mark.parametrize("target", ["roofs", "cover"])
+def test_an_object_names_the_path_that_was_picked_for_its_light(tmp_path, target):
+    shapes, taught, paths = scatter((336, 336), 1), tmp_path / "taught", []
+    levels = 70 * (burn(np.array(shapes), whole((336, 336))) > 0)[..., None]
+    for name, ground in (("day", 130), ("dusk", 60)):
+        pixels = ground + levels + np.random.default_rng(0).normal(0, 3, (336, 336, 3))
+        write_image(taught / f"{name}.tif", pixels.astype(np.uint8))
+        write_shapes(taught / f"{name}.gpkg", shapes)
+    options = {"policy": "best-first", "operators": "brightness,ramp,threshold", "depth": 3}
+    model = overflight.train(taught, taught, target, tmp_path / "m", **options).model
+    for raster in rasters_at(taught, None):
+        found = find(raster, model, tmp_path / raster.stem, tile_px=512)
+        assert found.summary.count == len(shapes)
+        paths.append(set(found.origins["path"].tolist()))
+    assert paths[0].isdisjoint(paths[1])
 
 
 def test_a_drawn_area_gives_the_mask_of_detect_with_that_area(town, tmp_path):

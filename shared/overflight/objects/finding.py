@@ -34,6 +34,11 @@ def halo_px(model: Model) -> int:
     return about.whole_px + about.cell_px * about.policy.chooses_by_cell + reach_px(model.recipes, about.resolution_m)
 
 
+def overhang_m(model: Model) -> float:
+    """How far out of the area an object can reach."""
+    return model.about.whole_px * model.about.resolution_m
+
+
 def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> tuple[Objects, Objects]:
     """The finished objects that a tile owns, and its pieces of large objects that cross a seam."""
     finished, pieces, _ = find_down_to(model.about.judge.threshold, model, patch, tile, frame, area)

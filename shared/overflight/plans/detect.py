@@ -20,7 +20,7 @@ from overflight.labels.vectors import Layer
 from overflight.learning.handcrafted import handcrafted
 from overflight.learning.model import Model, load_unchanged
 from overflight.objects.export import FORMATS, Columns, GeoPackage, write_mask
-from overflight.objects.finding import Found, find, halo_px
+from overflight.objects.finding import Found, find, halo_px, overhang_m
 from overflight.objects.layer import Objects
 from overflight.objects.outlines import clear_of, fit_for_a_map
 from overflight.outputs import publish
@@ -171,11 +171,6 @@ class Stitching:
         self.model, self.grid, self._tiling = _tiling(image_for_model(unit, number), options_of(unit.spec))
         self.units, self.area = _tiles(unit.earlier).of_image(number), _area(unit.earlier, number)
 
-    @property
-    def overhang_m(self) -> float:
-        """How far out of the area an object can reach."""
-        return self.model.about.whole_px * self.model.about.resolution_m
-
     def package_at(self, path: Path) -> GeoPackage:
         return GeoPackage(path, self.model.about.target, self.grid, Columns.for_model(self.model))
 
@@ -216,7 +211,7 @@ def _stitch(unit: Unit) -> Json:
         if convert:
             convert(package.layer, grid, unit.out / f"objects.{ending}")
     if options.formats:
-        write_mask(package.layer, grid.raster, image.area, image.overhang_m, unit.out / "objects.mask.tif")
+        write_mask(package.layer, grid.raster, image.area, overhang_m(image.model), unit.out / "objects.mask.tif")
     return {
         "objects": package.count,
         "area_m2": round(package.area_m2, 2),

@@ -14,6 +14,7 @@ from overflight.imagery.raster import Grid
 from overflight.learning.model import Model
 from overflight.objects.decision import feature_names
 from overflight.objects.export import Columns
+from overflight.objects.finding import overhang_m
 from overflight.objects.layer import Objects
 from overflight.operators.library import LIBRARY
 from overflight.viewing import tables
@@ -62,7 +63,7 @@ def store_findings(folder: Path, model: Model, grid: Grid, batches: Iterable[Obj
         grid=_without_paths(grid),
         target=model.about.target,
         columns=Columns.for_model(model),
-        overhang_m=model.about.whole_px * model.about.resolution_m,
+        overhang_m=overhang_m(model),
         features=feature_names(model),
         weights=tally.weights(),
         paths=[
