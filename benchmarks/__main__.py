@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import accuracy, expansion, out_of_fold, roofs, speed, tiling
+from benchmarks import accuracy, dashboard, expansion, out_of_fold, roofs, speed, tiling
 from benchmarks.harness import SETS
 
 _TABLES = {
@@ -13,6 +13,7 @@ _TABLES = {
     "expansion": expansion.run,
     "grouping": roofs.grouping,
     "heights": roofs.heights,
+    "dashboard": dashboard.run,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

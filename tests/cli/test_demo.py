@@ -3,19 +3,25 @@ import json
 import shapely
 from affine import Affine
 
-from material import read_layer, run
+from material import read_layer
+from serving import Client, serve
 
 
-def test_the_demo_maps_unseen_scenes_and_prints_what_it_measured(tmp_path):
-    done = run("demo", "--steps", 300, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
+def test_the_demo_maps_unseen_scenes_and_ends_in_the_dashboard(tmp_path):
+    with serve(tmp_path / "workspace", "--steps", 300, command="demo") as served:
+        client, shown = Client(served.url).join(served.link, "first"), {}
+        for project in client("GET", "projects")["items"]:
+            (job,) = client("GET", f"jobs?project_id={project['id']}&kind=detect")["items"]
+            image = client("GET", f"jobs/{job['id']}")["image_ids"][0]
+            shown[project["name"]] = client("GET", f"jobs/{job['id']}/images/{image}")["count"]
     for name in ("town", "forest"):
         results = tmp_path / "overflight-demo" / name / "results"
         scores = json.loads((results / "scores.json").read_text())
         assert scores["f1"] > 0.6
         assert scores["trained_on"] == []
-        assert f"object F1 {scores['f1']:.3f}" in done.stdout
+        assert f"object F1 {scores['f1']:.3f}" in (tmp_path / "workspace.out").read_text()
         crowns_or_roofs = read_layer(results / f"{name}-1.gpkg", Affine.identity()).outlines
+        assert shown[f"Demo {name}"] == len(crowns_or_roofs)
         assert shapely.is_valid(crowns_or_roofs).all()
         assert shapely.STRtree(crowns_or_roofs).query(crowns_or_roofs, "overlaps").size == 0
         assert all((results / f"{name}-1.{ending}").exists() for ending in ("gpkg", "mask.tif", "overlay.png"))

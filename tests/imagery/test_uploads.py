@@ -17,7 +17,7 @@ import rasterio
 from material import UTM, write_image
 from overflight.errors import ImageError
 from overflight.imagery.datasets import gdal, opened
-from overflight.imagery.uploads import check_upload, is_sidecar_of, sidecar_name
+from overflight.imagery.uploads import check_upload, sidecar_name
 
 BLACK, SECRET = np.zeros((64, 64), np.uint8), 77
 GEOJP2_UUID = "b14bf8bd083d4b43a5ae8cd7d5a6ce03"
@@ -200,16 +200,16 @@ def test_honest_overviews_and_masks_beside_an_image_are_read(tmp_path):
 
 
 def test_only_world_files_and_notes_are_sidecars():
-    assert all(is_sidecar_of(name, "a.b.tif") for name in ["a.b.tfw", "A.B.TIFW", "a.b.wld", "a.b.tif.Aux.xml"])
+    assert all(sidecar_name(name, "a.b.tif") for name in ["a.b.tfw", "A.B.TIFW", "a.b.wld", "a.b.tif.Aux.xml"])
     others = ["a.tfw", "a.b.jgw", "a.b.tif.ovr", "a.b.tif.msk", "a.b.aux", "../a.b.tfw", "a.b.tif"]
-    assert not any(is_sidecar_of(name, "a.b.tif") for name in others)
+    assert not any(sidecar_name(name, "a.b.tif") for name in others)
 
 
 @pytest.mark.parametrize(
     ("name", "resolution_m", "message"),
     [
         ("a.vrt", 1, r"^a\.vrt is not a self-contained image"),
-        ("a.png", None, r"^a\.png has no CRS.* Give the metres a pixel\.$"),
+        ("a.png", None, r"^a\.png has no CRS.* Give the metres a pixel"),
         ("a.png", -1, "must be above 0, not -1"),
         ("b.tif", 1, r"^b\.tif is not an image"),
     ],

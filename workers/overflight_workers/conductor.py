@@ -73,7 +73,7 @@ class Conductor:
             for crew in crews:
                 stack.enter_context(closing(crew))
             self._resume()
-            stack.callback(lambda: [lock.close() for lock in self._locks.values()])
+            stack.callback(lambda: self._release(set(self._locks)))
             couriers = stack.enter_context(ThreadPoolExecutor(2, "delivery"))
             sweep = stack.enter_context(sweeper(self._database, self._site, url))
             thread = threading.Thread(target=self._loop, args=(crews, sweep, couriers), name="conductor")
@@ -112,8 +112,7 @@ class Conductor:
         with self._database.read() as connection:
             unfinished = {row.id: row for row in connection.execute(_UNFINISHED)}
         served = {job_id: row for job_id, row in unfinished.items() if row.served}
-        for job_id in self._locks.keys() - served.keys() - self._deliveries.keys():
-            self._locks.pop(job_id).close()
+        self._release(self._locks.keys() - served.keys() - self._deliveries.keys())
         new = [job_id for job_id, row in served.items() if job_id not in self._locks and self._take(job_id, row.key)]
         for job_id in self._locks.keys() & served.keys() - self._deliveries.keys():
             if served[job_id].state == JobState.COMPUTED:
@@ -130,6 +129,10 @@ class Conductor:
             lock.enter_context(self._store.hold(key, f"job {job_id}"))
             self._locks[job_id] = lock.pop_all()
         return job_id in self._locks
+
+    def _release(self, job_ids: set[int]) -> None:
+        for job_id in job_ids:
+            self._locks.pop(job_id).close()
 
     def _deliver(self, job_id: int) -> None:
         try:

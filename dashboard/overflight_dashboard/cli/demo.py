@@ -13,6 +13,7 @@ import typer
 import overflight
 from overflight_dashboard.cli import reports
 from overflight_dashboard.cli.progress import queued_runner
+from overflight_dashboard.cli.serve import USUAL_PORT, Port, serve
 from overflight_dashboard.cli.worker import Workers
 
 if TYPE_CHECKING:
@@ -25,11 +26,14 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path("overflight-demo"),
     steps: Annotated[int, typer.Option(metavar="N", help="Of each network's training.")] = _STEPS,
     workers: Workers = None,
+    then_serve: Annotated[bool, typer.Option("--serve/--no-serve", help="Whether to end in the dashboard.")] = True,
+    port: Port = USUAL_PORT,
 ) -> None:
-    """Train, detect and evaluate on a rendered town and forest."""
+    """Train, detect and evaluate on a rendered town and forest, and show them in the dashboard."""
     from overflight.scenes import render_forest, render_town
+    from overflight_dashboard.samples import Sample, load_samples
 
-    runner, summary = queued_runner(workers), []
+    runner, summary, samples = queued_runner(workers), [], []
     for name, target, render, seeds in (
         ("town", "roofs", render_town, (3, 4, 5)),
         ("forest", "crowns", render_forest, (3, 4)),
@@ -43,7 +47,16 @@ def demo(
         scores = overflight.evaluate(folder / "unseen", model, folder / "unseen", folder / "results", runner=runner)
         summary.append(f"{target.capitalize()} in unseen {name} scenes:{reports.of_scores(scores, by_pixels=False)}")
         summary += [f"  {file}" for file in scores.files if file.suffix == ".png"]
+        samples.append(Sample(f"Demo {name}", target, folder / "train", folder / "unseen", model))
     typer.echo("\n".join(["", *summary, "", "Beside each picture lie the GeoPackage and the mask, ready for a GIS."]))
+    typer.echo("\nLoading both into the dashboard", err=True)
+    is_served = load_samples(samples, workers)
+    if is_served:
+        typer.echo("They are in the dashboard that is already running.")
+    elif then_serve:
+        serve(port, workers=workers)
+    else:
+        typer.echo("`overflight serve` shows them.")
 
 
 def _save(render: Callable[[int], Scene], name: str, seeds: tuple[int, ...], folder: Path) -> None:

@@ -81,13 +81,13 @@ def owned(user: User, ids: dict[str, int]) -> dict[str, Any]:
                 rows |= {"order": None, "project": None}
             else:
                 kind = {"project": Project, "job": Order, **_PARTS}[name]
-                row: Any = found(record, kind, key)  # type: ignore[type-var]
+                row: Any = found(record, kind, key)
                 project_id = row.id if kind is Project else row.project_id
                 if not projects.is_member(record, project_id, user):
-                    raise missing(kind, key)  # type: ignore[arg-type]
+                    raise missing(kind, key)
                 rows[{"job": "order", "import": "batch"}.get(name, name)] = row
                 if rows.setdefault("project", project := found(record, Project, project_id)) is not project:
-                    raise missing(kind, key)  # type: ignore[arg-type]
+                    raise missing(kind, key)
     return rows
 
 

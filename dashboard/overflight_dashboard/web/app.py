@@ -12,7 +12,6 @@ from flask_wtf.csrf import CSRFProtect
 from werkzeug.routing import IntegerConverter
 
 from overflight_dashboard.web import api
-from overflight_dashboard.web.api.uploads import PIECE_BYTES
 from overflight_dashboard.web.errors import API, ERROR_SCHEMA, handle_errors
 from overflight_dashboard.web.pages import pages
 from overflight_dashboard.web.services import Services
@@ -42,7 +41,6 @@ def bare_app() -> APIFlask:
         VALIDATION_ERROR_SCHEMA=ERROR_SCHEMA,
         VALIDATION_ERROR_STATUS_CODE=400,
         VALIDATION_ERROR_DESCRIPTION="The message names the cause",
-        MAX_CONTENT_LENGTH=PIECE_BYTES,
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=LIFE_S[Kind.LOGIN],

@@ -4,7 +4,6 @@ import logging
 import socket
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 
 import waitress
 
@@ -15,14 +14,9 @@ from overflight_dashboard.web.app import create_app
 from overflight_dashboard.web.services import Services
 from overflight_dashboard.web.settings import WebSettings
 from overflight_workers.catalogue import accounts, filing, uploads
-from overflight_workers.catalogue.workspace import Workspace, open_workspace
-from overflight_workers.conductor import Conductor
+from overflight_workers.catalogue.workspace import open_workspace
 
 _THREADS = 12
-
-
-def conductor_of(workspace: Workspace) -> Conductor:
-    return Conductor(workspace.database, workspace.site, partial(filing.file, workspace))
 
 
 def serve(host: str, port: int, workers: int | None, say: Callable[[str], None]) -> None:
@@ -32,7 +26,7 @@ def serve(host: str, port: int, workers: int | None, say: Callable[[str], None])
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a map asks for many tiles at once
     with open_workspace(settings.site()) as workspace:
-        conductor = conductor_of(workspace)
+        conductor = filing.conductor_of(workspace)
         with conductor.running(workers), _listening(host, port) as listener:
             uploads.clear_stale(workspace)
             app = create_app(Services(workspace, conductor, sources, settings))

@@ -30,10 +30,6 @@ def sidecar_name(name: str, image_name: str) -> str | None:
     return next((own for own in sidecar_names(image_name) if own.lower() == name.lower()), None)
 
 
-def is_sidecar_of(name: str, image_name: str) -> bool:
-    return sidecar_name(name, image_name) is not None
-
-
 def check_upload(path: Path, resolution_m: float | None = None) -> Raster:
     """Read the header of an image that lies in a folder of its own, with its sidecars."""
     if path.suffix.lower() not in UPLOAD_ENDINGS:
@@ -54,9 +50,9 @@ def check_image(path: Path, resolution_m: float | None) -> Raster:
 
 @contextmanager
 def worded_for_a_page(folder: Path) -> Iterator[None]:
-    """Messages name neither the server's folder nor an option of the command line."""
+    """Messages do not name the server's folder."""
     try:
         yield
     except InputError as error:
-        message = str(error).replace(f"{folder.absolute()}/", "").replace(" with --resolution", "")
+        message = str(error).replace(f"{folder.absolute()}/", "")
         raise ImageError(message.replace("Run the command again.", "Add it again.")) from error

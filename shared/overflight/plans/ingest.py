@@ -1,7 +1,5 @@
 """Adding images: each is made ready once, for the map and for all later jobs."""
 
-import os
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -15,6 +13,7 @@ from overflight.imagery.raster import MAX_SIDE_PX, Raster
 from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, worded_for_a_page
 from overflight.outputs import whole_or_nothing, writing_in
 from overflight.plans.inputs import title_naming
+from overflight.plans.linking import link
 from overflight.plans.plan import Job, Json, Results, Stage, Unit, Work
 from overflight.plans.tile_list import TileList
 from overflight.viewing.levels import Levels
@@ -191,11 +190,7 @@ def _link_all(made: Path, folder: Path) -> None:
         target = folder / source.relative_to(made)
         if target.exists() and File.at(target).model_copy(update={"path": source.absolute()}) == File.at(source):
             continue
-        with whole_or_nothing(target) as draft:
-            try:
-                os.link(source, draft)
-            except OSError:  # another disk, or one without links
-                shutil.copy2(source, draft)
+        link(source, target)
 
 
 def _count_images(spec: Json, results: Results) -> int:

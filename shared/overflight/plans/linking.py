@@ -12,5 +12,5 @@ def link(source: Path, path: Path) -> None:
     with whole_or_nothing(path) as draft:
         try:
             os.link(source, draft)
-        except OSError:
-            shutil.copyfile(source, draft)
+        except OSError:  # another disk, or one without links
+            shutil.copy2(source, draft)

@@ -28,7 +28,8 @@ def _shown_bands(raster: Raster) -> tuple[int, ...]:
 def colourings(raster: Raster) -> list[tuple[int, ...]]:
     """The channels of a picture that show as red, green and blue: true colour, then false if there is a fourth band."""
     count = len(_shown_bands(raster))
-    return [(0, 0, 0)] if count == 1 else [(0, 1, 2), (3, 0, 1)][: count - 2]
+    in_colour: list[tuple[int, ...]] = [(0, 1, 2), (3, 0, 1)]
+    return [(0, 0, 0)] if count == 1 else in_colour[: count - 2]
 
 
 def draw(dataset: Dataset, levels: Levels, window: Window, level: int) -> Picture:
@@ -41,7 +42,7 @@ def draw(dataset: Dataset, levels: Levels, window: Window, level: int) -> Pictur
     pixels, valid, *_ = read_from(dataset, Grid(raster=raster, shape=(rows, cols)), scaled)
     factor = (1 << level) // step
     if not valid.all():
-        pixels = cv2.copyTo(pixels, valid.view(np.uint8))
+        pixels = np.asarray(cv2.copyTo(pixels, valid.view(np.uint8)), np.uint8)
     return np.dstack([_reduced(pixels, factor), _reduced(valid.view(np.uint8) * np.uint8(255), factor)])
 
 

@@ -1,6 +1,7 @@
 """What the catalogue does with a job's outputs, once they are delivered."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sqlalchemy import select
 
@@ -9,9 +10,14 @@ from overflight.plans.train import Trained
 from overflight_workers.catalogue import images, models
 from overflight_workers.catalogue.tables import Order, Project, Version
 from overflight_workers.catalogue.workspace import Workspace, found, remove
+from overflight_workers.conductor import Conductor
 
 
-def file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None]) -> None:
+def conductor_of(workspace: Workspace) -> Conductor:
+    return Conductor(workspace.database, workspace.site, partial(_file, workspace))
+
+
+def _file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None]) -> None:
     with workspace.read() as session:
         order = session.get(Order, job_id)
         project = order and found(session, Project, order.project_id)

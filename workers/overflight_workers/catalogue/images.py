@@ -12,14 +12,24 @@ from sqlalchemy.orm import Session
 
 from overflight.errors import ImageError, InputError
 from overflight.files import Data
-from overflight.imagery.raster import Raster, describe
-from overflight.imagery.uploads import UPLOAD_ENDINGS, check_upload, is_sidecar_of
+from overflight.imagery.raster import Raster
+from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, sidecar_name
 from overflight.plans.ingest import Incoming, ingest_job
 from overflight.viewing.levels import Levels
 from overflight.viewing.pictures import Pictures
 from overflight_workers.catalogue import orders, uploads
 from overflight_workers.catalogue.names import folded
-from overflight_workers.catalogue.tables import Image, Order, OrderedImage, Project, Upload, User, new_folder
+from overflight_workers.catalogue.tables import (
+    Image,
+    Import,
+    Label,
+    Order,
+    OrderedImage,
+    Project,
+    Upload,
+    User,
+    new_folder,
+)
 from overflight_workers.catalogue.workspace import Workspace, found, missing, remove, removed_on_error
 from overflight_workers.errors import ConflictError
 
@@ -72,11 +82,11 @@ def add(
             image = Image(project_id=project.id, name=name, stem=stem, location=location, folder=new_folder())
             folder = folders.enter_context(removed_on_error(workspace.folder_of(project, image)))
             for file in files:
-                uploads.link_into(workspace, project, file, folder)
+                uploads.link_into(workspace, project, file, folder, sidecar_name(file.name, name))
             if location is None:
                 check_upload(folder / name, resolution_m)
             elif "://" not in location:
-                describe(Path(location), resolution_m)
+                check_image(Path(location), resolution_m)
             return image, Incoming(source=location or str(folder / name), resolution_m=resolution_m, out=folder)
 
         new = [incoming(files[0].name, None, files) for files in _with_sidecars(uploaded)]
@@ -97,7 +107,7 @@ def add(
 
 def _with_sidecars(files: Sequence[Upload]) -> list[list[Upload]]:
     images = [file for file in files if PurePosixPath(file.name).suffix.lower() in UPLOAD_ENDINGS]
-    groups = [[image, *(file for file in files if is_sidecar_of(file.name, image.name))] for image in images]
+    groups = [[image, *(file for file in files if sidecar_name(file.name, image.name))] for image in images]
     if strays := {file.id for file in files} - {file.id for group in groups for file in group}:
         name = next(file.name for file in files if file.id in strays)
         raise ImageError(
@@ -156,6 +166,12 @@ def rasters_of(workspace: Workspace, project: Project, images: Sequence[Image]) 
     return [Pictures(workspace.folder_of(project, image)).raster for image in images]
 
 
+def forget_empty_imports(session: Session, project: Project) -> None:
+    has_labels = select(Label.id).where(Label.import_id == Import.id).exists()
+    for batch in session.scalars(select(Import).where(Import.project_id == project.id, ~has_labels)).all():
+        session.delete(batch)
+
+
 def delete(workspace: Workspace, project: Project, image: Image) -> None:
     """With its labels, and its part of every result. A file in the server's own folders is left alone."""
     with workspace.write() as session:
@@ -167,5 +183,7 @@ def delete(workspace: Workspace, project: Project, image: Image) -> None:
             folders += [out / str(number), workspace.folder_of(project, order) / "labels"]
             (out / f"{PurePosixPath(image.name).stem}.overlay.png").unlink(missing_ok=True)
         session.delete(found(session, Image, image.id))
+        session.flush()
+        forget_empty_imports(session, project)
     for folder in folders:
         remove(folder)

@@ -64,13 +64,9 @@ def import_file(
             _recount(session, image_id)
         if not is_news:
             raise ConflictError(f"The project already has every label in {name}.")
-        session.execute(delete(Import).where(Import.project_id == project.id, ~_has_labels()))
+        imagery.forget_empty_imports(session, project)
         _refuse_other_form(session, batch)
     return batch
-
-
-def _has_labels() -> Any:
-    return select(Label.id).where(Label.import_id == Import.id).exists()
 
 
 def _refuse_other_form(session: Session, batch: Import) -> None:

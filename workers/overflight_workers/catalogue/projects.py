@@ -36,7 +36,7 @@ def named(session: Session, name: str) -> Project:
     return matches[0]
 
 
-def ids_of(user: User) -> Select[tuple[int]]:
+def ids_of(user: User) -> Select[int]:
     return select(Member.project_id).where(Member.user_id == user.id)
 
 

@@ -89,15 +89,16 @@ def finished(workspace: Workspace, project: Project, upload_ids: Sequence[int]) 
     return uploads
 
 
-def link_into(workspace: Workspace, project: Project, upload: Upload, folder: Path) -> Path:
+def link_into(workspace: Workspace, project: Project, upload: Upload, folder: Path, name: str | None = None) -> Path:
     """The upload itself stays until it is discarded, so that a refused form need not be sent its file again."""
+    path = folder / (name or upload.name)
     with path_of(workspace, project, upload).open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         try:
-            (folder / upload.name).hardlink_to(file.name)
+            path.hardlink_to(file.name)
         except FileExistsError:
             raise InputError(f"Two of the files are called {upload.name}.") from None
-    return folder / upload.name
+    return path
 
 
 def discard(workspace: Workspace, project: Project, uploads: Sequence[Upload]) -> None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sqlalchemy.orm import Session
 
-from overflight_workers.catalogue.tables import Entry, Image, Order, Project, Upload, Version
+from overflight_workers.catalogue.tables import Base, Image, Order, Project, Upload, Version
 from overflight_workers.errors import NotFoundError
 from overflight_workers.ledger import Ledger
 from overflight_workers.record.database import Database
@@ -16,7 +16,7 @@ from overflight_workers.record.schema import open_record
 from overflight_workers.site import Site
 from overflight_workers.store import Store
 
-Row = TypeVar("Row", bound=Entry | Order)
+Row = TypeVar("Row", bound=Base)
 Stored = Upload | Image | Version | Order
 
 
@@ -57,7 +57,7 @@ def found(session: Session, kind: type[Row], key: int) -> Row:
     return row
 
 
-def missing(kind: type[Entry | Order], key: int) -> NotFoundError:
+def missing(kind: type[Base], key: int) -> NotFoundError:
     noun = {"orders": "job", "credentials": "token"}.get(kind.__tablename__, kind.__tablename__.removesuffix("s"))
     return NotFoundError(f"There is no {noun} {key}.")
 

@@ -1,13 +1,12 @@
 """A project's imagery, where it may come from, and its tiles."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from flask import Response
 from pydantic import Field
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from overflight.files import Data
 from overflight.imagery.sources import Entry
@@ -15,7 +14,7 @@ from overflight.viewing.pictures import Pictures
 from overflight_dashboard.web.api import jobs
 from overflight_dashboard.web.api.jobs import JobShown
 from overflight_dashboard.web.api.routing import Routes, Who
-from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, Text, lasting
+from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Shown, Text, lasting
 from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import images
@@ -66,7 +65,7 @@ def pictures_of(project: Project, image: Image) -> Pictures:
     return _pictures(workspace().folder_of(project, images.refuse_unready(image)))
 
 
-def _shown(rows: Sequence[Row[Any]]) -> list[ImageShown]:
+def _shown(rows: Rows) -> list[ImageShown]:
     shown = []
     for image, count, job_state in rows:
         state = "ready" if image.facts else "adding" if job_state in UNFINISHED else "failed"

@@ -176,7 +176,7 @@ def list_jobs(user: User, query: Filter) -> Page[JobShown]:
     if query.image_id:
         wanted = wanted.where(jobs.c.id.in_(select(OrderedImage.job_id).filter_by(image_id=query.image_id)))
     with workspace().read() as record:
-        return query.of_rows(record, wanted, lambda rows: _shown_many([row.id for row in rows]))
+        return query.of_rows(record, wanted, lambda rows: _shown_many([row[0] for row in rows]))
 
 
 @routes("POST", "/jobs", Who.OPERATOR, 202)

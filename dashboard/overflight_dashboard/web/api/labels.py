@@ -1,23 +1,22 @@
 """Importing, exporting and viewing labels."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import shapely
 from flask import Response
 from pydantic import Field
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from overflight.files import Data
 from overflight.labels.survey import Form
 from overflight.viewing.levels import Levels
 from overflight_dashboard.web.api.images import pictures_of
 from overflight_dashboard.web.api.routing import Routes, Who
-from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, download
+from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Shown, download
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import labels, uploads
 from overflight_workers.catalogue.requests import Id
@@ -49,7 +48,7 @@ class Wanted(Data):
     format: Literal["gpkg", "geojson"] = "gpkg"
 
 
-def _shown(rows: Sequence[Row[Any] | tuple[Import, str]]) -> list[ImportShown]:
+def _shown(rows: Rows) -> list[ImportShown]:
     return [ImportShown.model_validate(vars(batch) | {"by": name}) for batch, name in rows]
 
 

@@ -8,12 +8,13 @@ from typing import IO, Annotated, Any, Generic, TypeVar
 
 from flask import Response, send_file
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Row, Select, func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from overflight.files import Data
 
 Item = TypeVar("Item")
+Rows = Sequence[Sequence[Any]]
 Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 Moment = datetime  # pydantic reads the record's seconds as UTC
 
@@ -29,7 +30,7 @@ class Page(BaseModel, Generic[Item]):
     per_page: int
 
     @classmethod
-    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
         return f"PageOf{params[0].__name__}"
 
 
@@ -41,7 +42,7 @@ class Paging(Data):
         return self._page(items[(self.page - 1) * self.per_page :][: self.per_page], len(items))
 
     def of_rows(
-        self, record: Session, query: Select[Any], show: Callable[[Sequence[Row[Any]]], list[Item]]
+        self, record: Session, query: Select[*tuple[Any, ...]], show: Callable[[Rows], list[Item]]
     ) -> Page[Item]:
         total = record.scalar(select(func.count()).select_from(query.order_by(None).subquery())) or 0
         rows = record.execute(query.limit(self.per_page).offset((self.page - 1) * self.per_page)).all()
