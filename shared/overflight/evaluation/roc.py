@@ -37,9 +37,9 @@ class Ranking:
             (np.diff(true) * precision).sum() / true[-1]
         )
 
-    def curve(self) -> Floats:
+    def curve(self, weights: Floats | None = None) -> Floats:
         """The true positive rate at each of `FALSE_POSITIVE_RATES`."""
-        false, true = self._counts(None)
+        false, true = self._counts(weights)
         return np.asarray(np.interp(FALSE_POSITIVE_RATES, false / false[-1], true / true[-1]))
 
 

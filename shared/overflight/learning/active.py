@@ -22,6 +22,11 @@ _FOCUS = 4  # the power of p(1 - p). Always taking the greatest asks about near 
 _GROWTH = 1.1  # the judge is fitted again when the answers have grown by this factor
 
 
+def near_the_boundary(odds: Floats) -> Floats:
+    """The log of each candidate's weight in a draw, from the judge's log odds."""
+    return np.asarray(-_FOCUS * (np.abs(odds) + 2 * np.log1p(np.exp(-np.abs(odds)))))
+
+
 class Learner(ABC):
     """`features` are (candidates, features) with the nine first. To resume, tell a new learner the stored answers."""
 
@@ -133,7 +138,7 @@ class NearTheBoundary(Learner):
         classifier = self.classifier()
         odds = classifier.unchecked_log_odds(features)
         if not isinstance(classifier, Handcrafted):
-            return np.asarray(-_FOCUS * (np.abs(odds) + 2 * np.log1p(np.exp(-np.abs(odds)))))
+            return near_the_boundary(odds)
         needs_roofs = sum(self.answers.values()) < FEWEST
         return np.where(needs_roofs & (odds < np.quantile(odds, 1 - _LIKELIEST)), -100.0, 0.0)
 

@@ -19,15 +19,21 @@ def has_enough(is_right: NDArray[np.bool_]) -> bool:
     return bool(min(is_right.sum(), (~is_right).sum()) >= FEWEST)
 
 
-def fit(features: Features, is_right: NDArray[np.bool_]) -> Arrays:
+def fit(
+    features: Features,
+    is_right: NDArray[np.bool_],
+    weights: NDArray[np.float32] | None = None,
+    leeway: NDArray[np.float64] | float = 1,
+) -> Arrays:
+    """A feature with more `leeway` pays less for a steep slope."""
     from sklearn.linear_model import LogisticRegression  # detection never gets here, and is spared the import
 
     if not has_enough(is_right):
         return trusting_the_map(features.shape[1])
     # Shrinking the features strengthens the penalty, whose parameter has another name from scikit-learn 1.10 on.
-    mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.01) * _PENALTY**0.5
+    mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.01) * _PENALTY**0.5 / leeway
     with threadpool_limits(1):  # the same sums in a notebook as on a worker
-        regression = LogisticRegression(max_iter=1000).fit((features - mean) / spread, is_right)
+        regression = LogisticRegression(max_iter=1000).fit((features - mean) / spread, is_right, weights)
     slopes = regression.coef_[0] / spread
     return {
         "slopes": slopes,

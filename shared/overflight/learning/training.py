@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from overflight.learning.architecture import logits
 from overflight.learning.lessons import CROP_PX, Crops
-from overflight.operators.contract import Course
+from overflight.operators.contract import Arrays, Course
 from overflight.outputs import whole_or_nothing
 
 Tree = dict[str, dict[str, Any]]  # by layer, then by the name of an array
@@ -101,31 +101,27 @@ def _loss(weights: Tree, images: Array, wanted: Array, emphasis: Array) -> tuple
 _gradients = jax.jit(jax.grad(_loss, has_aux=True))
 
 
-def _optimizer(weights: Tree, steps: int) -> Any:
+def _optimizer(steps: int) -> Any:
     """Muon for the kernels, which learns more in a short run than Adam does, and Adam for the rest."""
     warm = max(1, steps // 25)
     rate = optax.join_schedules(
         [optax.linear_schedule(0, _RATE, warm), optax.linear_schedule(_RATE, 0, steps - warm)], [warm]
     )
     as_matrix = optax.contrib.MuonDimensionNumbers((0, 1, 2), 3)
-    matrices = {
-        layer: {name: as_matrix if name == "kernel" and layer != "head" else None for name in own}
-        for layer, own in weights.items()
-    }
+
+    def matrices(weights: Tree) -> Tree:
+        return {
+            layer: {name: as_matrix if name == "kernel" and layer != "head" else None for name in own}
+            for layer, own in weights.items()
+        }
+
     return optax.contrib.muon(rate, beta=0.9, weight_decay=_DECAY, adam_b2=0.99, muon_weight_dimension_numbers=matrices)
 
 
-def fit(course: Course) -> dict[str, NDArray[np.float32]]:
-    """Weights for `inference.predict`. A run that resumes from a checkpoint ends with the very same ones."""
-    crops = Crops(course.lessons, course.parts_objects)
-    steps, seed, checkpoints = course.steps, course.seed, course.checkpoints
-    new = _NewLayers(seed)
-    jax.eval_shape(partial(logits, new), np.zeros((1, CROP_PX, CROP_PX, len(crops.mean)), np.float32))
-    optimizer = _optimizer(new.weights, steps)
-    emphasis = np.array([1, 0.7, 1] if course.parts_objects else [1, 0.3, 0.3], np.float32)
-    start = {
-        layer: {"mean": own["bias"], "variance": own["gain"]} for layer, own in new.weights.items() if "gain" in own
-    }
+@lru_cache(maxsize=2)
+def _learner(steps: int) -> tuple[Any, Any]:
+    """The optimizer's first state, and its step. They are kept, since compiling them takes as long as a short course."""
+    optimizer = _optimizer(steps)
 
     @jax.jit
     def learn(state: Any, shards: Any, step: int) -> Any:
@@ -136,20 +132,44 @@ def fit(course: Course) -> dict[str, NDArray[np.float32]]:
         running = jax.tree.map(lambda old, seen: old + share * (seen - old), running, statistics)
         return optax.apply_updates(weights, updates), moments, running
 
+    return jax.jit(optimizer.init), learn
+
+
+def fit(course: Course) -> dict[str, NDArray[np.float32]]:
+    """Weights for `inference.predict`. A run that resumes from a checkpoint ends with the very same ones."""
+    return fit_from(course, None)[0]
+
+
+def fit_from(course: Course, earlier: Arrays | None) -> tuple[dict[str, NDArray[np.float32]], Arrays]:
+    """Also returns the weights as training holds them, from which a later course can start."""
+    crops = Crops(course.lessons, course.parts_objects)
+    steps, seed, checkpoints = course.steps, course.seed, course.checkpoints
+    new = _NewLayers(seed)
+    jax.eval_shape(partial(logits, new), np.zeros((1, CROP_PX, CROP_PX, len(crops.mean)), np.float32))
+    if earlier:
+        new.weights = {layer: {name: earlier[f"{layer}.{name}"] for name in own} for layer, own in new.weights.items()}
+    begin, learn = _learner(steps)
+    emphasis = np.array([1, 0.7, 1] if course.parts_objects else [1, 0.3, 0.3], np.float32)
+    start = {
+        layer: {"mean": own["bias"], "variance": own["gain"]} for layer, own in new.weights.items() if "gain" in own
+    }
+
     def study(state: Any, step: int, shard: int) -> Any:
         images, wanted = crops.batch(np.random.default_rng([seed, step, shard]), _CROPS_A_SHARD)
         learned = _gradients(state[0], images, wanted, emphasis)
         learned[0]["stem"]["kernel"].block_until_ready()  # the last to be computed
         return learned
 
-    done, state = _restored(checkpoints, (new.weights, jax.jit(optimizer.init)(new.weights), start))
+    done, state = _restored(checkpoints, (new.weights, begin(new.weights), start))
     with ThreadPoolExecutor(_SHARDS) as threads:
         for step in range(done, steps):
             state = learn(state, list(threads.map(partial(study, state, step), range(_SHARDS))), step)
             if (step + 1) % _CHECKPOINT_STEPS == 0:
                 _save(checkpoints, step + 1, state)
             course.report((step + 1) / steps)
-    return _folded(jax.device_get(state[0]), jax.device_get(state[2])) | {"mean": crops.mean, "spread": crops.spread}
+    weights, _, running = jax.device_get(state)
+    held = {f"{layer}.{name}": array for layer, own in weights.items() for name, array in own.items()}
+    return _folded(weights, running) | {"mean": crops.mean, "spread": crops.spread}, held
 
 
 def _save(checkpoints: Path, done: int, state: Any) -> None:

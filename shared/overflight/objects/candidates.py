@@ -5,8 +5,10 @@ from typing import Self
 
 import numba
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
+from overflight.imagery.ground import Shapes
 from overflight.labels.drawing import Ids
 
 Indexes = NDArray[np.int64]
@@ -35,6 +37,20 @@ class Candidates:
         starts, pixels, boxes, centroids = _fill(np.ascontiguousarray(corners, np.float64), members, valid)
         kept = np.flatnonzero(np.diff(starts))
         return cls(np.append(starts[kept], len(pixels)), pixels, boxes[kept], centroids[kept], 0 * kept), kept
+
+    @classmethod
+    def of_outlines(cls, outlines: Shapes, valid: NDArray[np.bool_]) -> tuple[Self, Indexes]:
+        """Any polygons, which may overlap, and the rows that cover any valid pixel."""
+        polygons, of_polygon = shapely.get_parts(outlines, return_index=True)
+        rings, of_ring = shapely.get_rings(polygons, return_index=True)
+        corners, ring = shapely.get_coordinates(rings, return_index=True)
+        first = np.flatnonzero(ring[1:] == ring[:-1])
+        ends = np.searchsorted(of_polygon[of_ring[ring[first]]], np.arange(len(outlines) + 1))
+        starts, pixels = _scan(np.hstack([corners[first], corners[first + 1]]), ends, valid)
+        kept = np.flatnonzero(np.diff(starts))
+        starts, xy = np.append(starts[kept], len(pixels)), np.column_stack(np.divmod(pixels, valid.shape[1])[::-1])
+        low, high, sums = (how.reduceat(xy, starts[:-1], dtype=np.int64) for how in (np.minimum, np.maximum, np.add))
+        return cls(starts, pixels, np.hstack([low, high + 1]), sums / np.diff(starts)[:, None] + 0.5, 0 * kept), kept
 
     @classmethod
     def pooled(cls, parts: list[Self]) -> Self:
@@ -166,3 +182,35 @@ def _fill(
         starts[candidate + 1] = used
         sums[candidate] /= max(used - starts[candidate], 1)
     return starts, pixels[:used], boxes, sums
+
+
+@numba.njit(cache=True, nogil=True)
+def _scan(sides: NDArray[np.float64], ends: Indexes, valid: NDArray[np.bool_]) -> tuple[Indexes, NDArray[np.int32]]:
+    """Scan conversion by the even-odd rule. Each side is x0, y0, x1, y1."""
+    rows, cols = valid.shape
+    pixels, starts, used = np.empty(1 << 16, np.int32), np.zeros(len(ends), np.int64), 0
+    for candidate in range(len(ends) - 1):
+        own = sides[ends[candidate] : ends[candidate + 1]]
+        top, bottom = (int(own[:, 1].min()), int(own[:, 1].max()) + 1) if len(own) else (0, 0)
+        crossings = np.empty(len(own), np.int64)
+        for row in range(max(top, 0), min(bottom, rows)):
+            if used + cols > len(pixels):
+                pixels = np.concatenate((pixels, np.empty(len(pixels) + cols, np.int32)))
+            count = 0
+            for side in range(len(own)):
+                x0, y0, x1, y1 = own[side, 0], own[side, 1], own[side, 2], own[side, 3]
+                if (y0 <= row + 0.5) != (y1 <= row + 0.5):
+                    col = min(max(int(np.ceil(x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0) - 0.5)), 0), cols)
+                    place = count
+                    while place and crossings[place - 1] > col:
+                        crossings[place] = crossings[place - 1]
+                        place -= 1
+                    crossings[place] = col
+                    count += 1
+            for pair in range(0, count, 2):
+                for col in range(crossings[pair], crossings[pair + 1]):
+                    if valid[row, col]:
+                        pixels[used] = row * cols + col
+                        used += 1
+        starts[candidate + 1] = used
+    return starts, pixels[:used]

@@ -46,24 +46,7 @@ def measure(hypotheses: Sequence[Labeling | Parallelograms], parts: list[Candida
     offer = next((each.offer for each in hypotheses if isinstance(each, Parallelograms)), None)
     rows = []
     for hypothesis, part in zip(hypotheses, parts, strict=True):
-        if isinstance(hypothesis, Labeling):
-            ids, evidence = hypothesis.ids, hypothesis.evidence
-        else:
-            ids, evidence = np.zeros(context.valid.shape, np.int32), hypotheses[0].evidence
-        overlap = isinstance(hypothesis, Parallelograms)
-        shape, of_maps = _sums(part.starts, part.pixels, ids, context.valid, evidence.stacked, overlap)
-        agreement = np.ones((len(part), len(labelings)))
-        for column, (other, areas_px) in enumerate(labelings):
-            if other is not hypothesis:
-                agreement[:, column] = _best_iou(part, other, areas_px)
-        own = np.column_stack(
-            [
-                *_shape(shape, part.areas_px, context.resolution_m),
-                of_maps.reshape(len(part), len(_MAPS) * len(_OF_EACH_MAP)) / 255,
-                agreement.mean(axis=1),
-                agreement.min(axis=1),
-            ]
-        )
+        own = _measured(part, hypothesis if isinstance(hypothesis, Labeling) else None, hypotheses[0], labelings, context)
         if isinstance(hypothesis, Parallelograms):
             own, joined = np.hstack([own, hypothesis.offer.features]), (hypothesis.offer.members >= 0).sum(axis=1)
             own = np.column_stack([own, np.ones(len(own)), joined - 1, own])
@@ -72,6 +55,37 @@ def measure(hypotheses: Sequence[Labeling | Parallelograms], parts: list[Candida
             own = np.pad(own, ((0, 0), (0, own.shape[1] + 2)))
         rows.append(own)
     return np.concatenate(rows)
+
+
+def measure_others(
+    others: Candidates, hypotheses: Sequence[Labeling], parts: list[Candidates], context: Context
+) -> Features:
+    """The `NAMES` of candidates that belong to none of the hypotheses, and may overlap."""
+    labelings = [(each, _areas_by_number(each, part)) for each, part in zip(hypotheses, parts, strict=True)]
+    return _measured(others, None, hypotheses[0], labelings, context)
+
+
+def _measured(
+    part: Candidates,
+    own: Labeling | None,
+    first: Labeling | Parallelograms,
+    labelings: list[tuple[Labeling, Indexes]],
+    context: Context,
+) -> Features:
+    ids = own.ids if own else np.zeros(context.valid.shape, np.int32)
+    shape, of_maps = _sums(part.starts, part.pixels, ids, context.valid, (own or first).evidence.stacked, own is None)
+    agreement = np.ones((len(part), len(labelings)))
+    for column, (other, areas_px) in enumerate(labelings):
+        if other is not own:
+            agreement[:, column] = _best_iou(part, other, areas_px)
+    return np.column_stack(
+        [
+            *_shape(shape, part.areas_px, context.resolution_m),
+            of_maps.reshape(len(part), len(_MAPS) * len(_OF_EACH_MAP)) / 255,
+            agreement.mean(axis=1),
+            agreement.min(axis=1),
+        ]
+    )
 
 
 def _areas_by_number(hypothesis: Labeling, part: Candidates) -> Indexes:

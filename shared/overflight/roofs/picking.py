@@ -4,6 +4,8 @@ Rivals for the same ground are ranked by how well each outline fits what is ther
 whether a building stands there, since half a gable casts as good a shadow as the whole.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 import shapely
 
@@ -15,7 +17,7 @@ from overflight.roofs.evidence import EVIDENCE, HANDCRAFTED, evidence
 from overflight.roofs.grouping import Grouping
 from overflight.roofs.joining import joined_outlines, outline_support
 from overflight.roofs.neighbours import meeting
-from overflight.roofs.plane import Floats, Indexes, Mask
+from overflight.roofs.plane import Features, Floats, Indexes, Mask
 
 # What each feature adds to the fit of an outline, and to the belief that it is a building's.
 _WEIGHTS = {
@@ -82,11 +84,20 @@ def _weigh(grouping: Grouping) -> Floats:
     handcrafted = (nine * HANDCRAFTED).sum(axis=1) + grouping.scores
     rows = np.flatnonzero(handcrafted > _LEAST_HANDCRAFTED)
     features = dict(zip(EVIDENCE + APPEARANCE, [*nine[rows].T, *appearance(grouping, corners[rows]).T], strict=True))
-    features["handcrafted"] = handcrafted[rows]
-    features["narrowness"] = np.maximum(np.log(_HOUSE_WIDTH_M) - features["log_width"], 0)
     found = np.full((2, len(corners)), -np.inf)
-    found[:, rows] = sum(np.outer(weights, features[name]) for name, weights in _WEIGHTS.items())
+    found[:, rows] = fit_and_belief(features | {"grouping_score": grouping.scores[rows]})
     return found
+
+
+def fit_and_belief(features: Mapping[str, Features]) -> Floats:
+    """(2, n), from columns of `ROOF_FEATURES` by name."""
+    nine = np.column_stack([features[name] for name in EVIDENCE])
+    terms = {
+        **features,
+        "handcrafted": (nine * HANDCRAFTED).sum(axis=1) + features["grouping_score"],
+        "narrowness": np.maximum(np.log(_HOUSE_WIDTH_M) - features["log_width"], 0),
+    }
+    return np.asarray(sum(np.outer(weights, terms[name]) for name, weights in _WEIGHTS.items()))
 
 
 def _winners(outlines: Shapes, fit: Floats) -> Indexes:

@@ -1,0 +1,98 @@
+"""What marks say of candidates. Marks are geometry, so they speak of any pool, not only the one that was asked."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from overflight.evaluation.matching import OUTLINE_IOU
+from overflight.labeling.pool import Pool
+from overflight.labels.marks import Marks, Meaning
+from overflight.objects.candidates import Indexes
+from overflight.targets import TARGETS
+
+Flags = NDArray[np.bool_]
+MarksByImage = Mapping[int, Marks]
+
+NEAR_COPY_IOU = 0.7
+EMPTY = (Meaning.NO, Meaning.ERASED)
+_SURE_IOU = 0.6  # an accepted outline is itself loose, so barely matching it says little
+_APART_IOU = 0.35
+_MOSTLY = 0.8  # of a candidate's area
+_LEAST_SHARED = 0.2  # of the smaller of two boxes, to be worth measuring
+
+
+class Verdicts(NamedTuple):
+    """For every candidate. One that is neither right nor wrong is unknown."""
+
+    is_right: Flags
+    is_wrong: Flags
+    is_empty: Flags  # holds none of the target
+    is_occupied: Flags  # holds some, however badly outlined
+    is_settled: Flags  # not worth asking about
+    weights: NDArray[np.float32]  # the many candidates that one mark speaks of share its weight
+
+
+class Touch(NamedTuple):
+    """The candidates that a mark overlaps."""
+
+    rows: Indexes
+    iou: NDArray[np.float64]
+    of_candidate: NDArray[np.float64]  # the share of each that is under the mark
+    of_mark: NDArray[np.float64]
+
+
+def touch(pool: Pool, image: int, shape: shapely.Geometry) -> Touch:
+    key = image, shape.wkb
+    if key not in pool.touched:
+        rows, box = pool.near(image, shape.bounds), np.reshape(shape.bounds, (2, 2))
+        boxes = pool.bounds[rows].reshape(-1, 2, 2)
+        shared = (np.minimum(boxes[:, 1], box[1]) - np.maximum(boxes[:, 0], box[0])).prod(axis=1)
+        rows = rows[shared >= _LEAST_SHARED * np.minimum(np.diff(boxes, axis=1)[:, 0].prod(axis=1), shape.envelope.area)]
+        outlines = pool.outlines(rows)
+        common, areas = shapely.area(shapely.intersection(outlines, shape)), shapely.area(outlines)
+        shares = common / (areas + shape.area - common), common / areas, common / max(shape.area, 1e-9)
+        pool.touched[key] = np.stack([rows, *shares])
+    found, *shares = pool.touched[key]
+    return Touch(found.astype(np.int64), *shares)
+
+
+def verdicts(pool: Pool, marks: MarksByImage) -> Verdicts:
+    """Where marks disagree, the one that is most like the candidate wins, and of equals the later."""
+    is_countable = TARGETS[pool.origin.subject.target].is_countable
+    is_right, is_wrong, is_empty, is_occupied, is_settled, is_complete = np.zeros((6, len(pool)), bool)
+    weights, likeness, best_iou, covered = np.zeros((4, len(pool)), np.float32)
+    for image, own in marks.items():
+        for shape, meaning in zip(own.shapes, own.meanings, strict=True):
+            rows, iou, of_candidate, of_mark = touch(pool, image, shape)
+            is_copy, is_within, never = iou >= NEAR_COPY_IOU, of_candidate >= _MOSTLY, np.zeros(len(rows), bool)
+            right, wrong, settled = never, never, is_copy
+            if meaning == Meaning.COMPLETE:
+                is_complete[rows[is_within]] = True
+                continue
+            if meaning == Meaning.YES:
+                best_iou[rows], covered[rows] = np.maximum(best_iou[rows], iou), covered[rows] + of_candidate
+                if is_countable:
+                    is_rival = np.maximum(of_candidate, of_mark) > 0.5
+                    right, wrong, settled = iou >= _SURE_IOU, is_rival & (iou < _APART_IOU), is_rival
+                else:
+                    right = settled = is_within
+            elif meaning in EMPTY:
+                wrong = settled = is_within | is_copy
+            elif meaning == Meaning.ROUGH:
+                wrong = is_copy
+            is_settled[rows[settled]] = True
+            speaks = (right | wrong) & (iou >= likeness[rows])
+            told = rows[speaks]
+            is_right[told], is_wrong[told], likeness[told] = right[speaks], wrong[speaks], iou[speaks]
+            is_empty[told], is_occupied[told] = meaning in EMPTY, meaning not in EMPTY
+            weights[told] = np.where(iou[speaks] > 0.95, 1, 1 / max(len(told), 2))
+
+    # On complete ground every true object is marked, so nothing is left unknown.
+    rows = np.flatnonzero(is_complete)
+    is_right[rows] = best_iou[rows] > OUTLINE_IOU if is_countable else covered[rows] >= _MOSTLY
+    is_wrong[rows], is_empty[rows], is_occupied[rows] = ~is_right[rows], covered[rows] < 0.1, covered[rows] >= 0.1
+    weights[rows] = np.maximum(weights[rows], 0.25)
+    return Verdicts(is_right, is_wrong, is_empty, is_occupied, is_settled | is_complete, weights)
