@@ -143,6 +143,12 @@ class Grid(Data):
         return np.asarray(shapely.area(shapes) * np.abs(np.linalg.det(sides_m)))
 
 
+def common_stretch(rasters: Iterable[Raster]) -> Stretch | None:
+    """One stretch that spans those of all the images."""
+    ends = [end for raster in rasters if raster.stretch for end in raster.stretch]
+    return (min(ends), max(ends)) if ends else None
+
+
 def describe(path: Path, resolution_m: float | None = None) -> Raster:
     """Read an image's header. `resolution_m` counts only where the image has no georeferencing."""
     file = File.at(path, ImageError)

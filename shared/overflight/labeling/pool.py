@@ -30,6 +30,7 @@ class Place(Data):
 
     image: int
     signature: str  # of the image, whose number may change from round to round
+    pixel_m: float  # of the image
     tile: Tile  # on the working grid
 
 
@@ -37,8 +38,17 @@ class Origin(Data):
     subject: Subject
     size_m: float  # that the cold start assumed
     places: tuple[Place, ...]  # in the order of their images
-    has_network: bool
     seed: int
+
+    def can_follow(self, other: "Origin") -> bool:
+        """Whether the other's candidates and network were made for the same things, on the same pixels."""
+        return self.size_m == other.size_m and self.subject == other.subject.model_copy(
+            update={"sizes": self.subject.sizes}
+        )
+
+    def number_of(self, place: Place) -> int | None:
+        wanted = place.signature, place.tile
+        return next((n for n, own in enumerate(self.places) if (own.signature, own.tile) == wanted), None)
 
 
 @dataclass(frozen=True)
@@ -75,7 +85,7 @@ class Pool:
             self._starts = column("starts")
         except (OSError, ValueError, ValidationError) as cause:
             raise InputError(f"{folder} holds no pool of candidates, or a damaged one.") from cause
-        self.folder = folder
+        self.folder, self.description = folder, folder / _ABOUT
         self.touched: dict[tuple[int, bytes], NDArray[np.float64]] = {}
 
     def __len__(self) -> int:
@@ -87,11 +97,11 @@ class Pool:
         wkb = [self._wkb[start:end].tobytes() for start, end in zip(starts, ends, strict=True)]
         return np.asarray(shapely.from_wkb(np.array(wkb, object)))
 
-    def rows_in(self, image: int) -> slice:
-        return slice(*np.searchsorted(self.images, np.array([image, image + 1], self.images.dtype)).tolist())
+    def rows_of(self, place: int) -> Indexes:
+        return np.arange(self._starts[place], self._starts[place + 1])
 
     def part(self, place: int) -> Part:
-        rows = np.arange(*self._starts[place : place + 2])
+        rows = self.rows_of(place)
         return Part(self.outlines(rows), self.features[rows], self.is_cold[rows])
 
     def chunks(self) -> Iterator[slice]:

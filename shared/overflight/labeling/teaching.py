@@ -3,6 +3,7 @@
 A few hundred answers cover a hundredth of the ground, and say nothing of what lies beside an accepted outline.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -17,10 +18,11 @@ from overflight.imagery.tiles import Window, whole
 from overflight.labeling import judging
 from overflight.labeling.pool import Place, Pool
 from overflight.labeling.proposals import to_image
-from overflight.labeling.verdicts import EMPTY, Flags, MarksByImage, verdicts
+from overflight.labeling.verdicts import EMPTY, Flags, MarksByImage, outlines_of, verdicts
 from overflight.labels.drawing import Ids, burn
 from overflight.labels.marks import Marks, Meaning
 from overflight.labels.truth import Truth
+from overflight.learning.blocks import MAX_GROUND_PX
 from overflight.learning.lessons import Lesson
 from overflight.objects.candidates import Candidates
 from overflight.objects.selection import select
@@ -38,20 +40,32 @@ class Beliefs:
     pool: Pool
     right: judging.Scores
     occupied: judging.Scores
+    is_marked: Flags
 
     @classmethod
     def of(cls, pool: Pool, marks: MarksByImage) -> "Beliefs":
         said = verdicts(pool, marks)
         right, occupied = (judges(pool, said).scores(pool) for judges in (judging.of_outlines, judging.of_ground))
         right[said.is_settled | said.is_wrong], occupied[said.is_empty] = 0, 0  # there the marks speak for themselves
-        return cls(pool, right, occupied)
+        return cls(pool, right, occupied, said.is_settled)
+
+
+def lessons_from(beliefs: Beliefs, marks: MarksByImage, see: Callable[[Place], tuple[Grid, Patch]]) -> list[Lesson]:
+    """Of every place or, if those are too many to hold, of the ones with the most marked candidates."""
+    places = beliefs.pool.origin.places
+    order = np.argsort([-beliefs.is_marked[beliefs.pool.rows_of(n)].sum() for n in range(len(places))], kind="stable")
+    fits = np.cumsum([np.prod(places[number].tile.core.shape) for number in order]) <= MAX_GROUND_PX
+    chosen = (places[number] for number in sorted(order[fits]))
+    lessons = (lesson_from(beliefs, marks.get(place.image), place, *see(place)) for place in chosen)
+    return [lesson for lesson in lessons if lesson.truth.known[lesson.core.slices].any()]
 
 
 def lesson_from(beliefs: Beliefs, marks: Marks | None, place: Place, grid: Grid, patch: Patch) -> Lesson:
     """Ground that was answered as badly outlined, or as unsure, is never background."""
     subject, (core, window) = beliefs.pool.origin.subject, place.tile
     is_countable, frame = TARGETS[subject.target].is_countable, whole(window.shape)
-    shapes = moved(marks.shapes, ~to_image(grid, window)) if marks else shapely.empty(0)
+    shapes = outlines_of(beliefs.pool, place.image, marks) if marks else shapely.empty(0)
+    shapes = moved(shapes, ~to_image(grid, window))
     is_near = shapely.intersects(shapes, shapely.box(*frame.bounds))
 
     def marked(*meanings: Meaning) -> Ids:
@@ -62,8 +76,8 @@ def lesson_from(beliefs: Beliefs, marks: Marks | None, place: Place, grid: Grid,
     ids = np.where(yes > 0, yes + ids.max(), np.where(is_no | is_complete, 0, ids))
     if is_countable:
         is_occupied &= ~_grown(ids > 0)
-    is_open = is_doubted | is_occupied | (marked(Meaning.ROUGH, Meaning.UNSURE) > 0)
-    is_certain = (yes > 0) | is_no | is_complete
+    is_unclear = marked(Meaning.ROUGH, Meaning.UNSURE) > 0
+    is_open, is_certain = is_doubted | is_occupied | is_unclear, (yes > 0) | is_no | (is_complete & ~is_unclear)
     is_believed = _searched(beliefs.pool, place.image, window) & ((ids > 0) | ~is_open)
     known = patch.valid & (is_certain | is_believed)
     truth = Truth(subject.form, shapely.empty(0), ids if is_countable else (ids > 0).astype(np.int32), known, 0)

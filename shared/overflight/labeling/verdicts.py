@@ -8,7 +8,10 @@ import shapely
 from numpy.typing import NDArray
 
 from overflight.evaluation.matching import OUTLINE_IOU
+from overflight.imagery.ground import Shapes
 from overflight.labeling.pool import Pool
+from overflight.labels.drawing import ellipses
+from overflight.labels.survey import Form
 from overflight.labels.marks import Marks, Meaning
 from overflight.objects.candidates import Indexes
 from overflight.targets import TARGETS
@@ -44,6 +47,18 @@ class Touch(NamedTuple):
     of_mark: NDArray[np.float64]
 
 
+def outlines_of(pool: Pool, image: int, marks: Marks) -> Shapes:
+    """As in ordinary training, a point stands for a disc, and a crown's box for the ellipse within it."""
+    origin, shapes = pool.origin, marks.shapes.copy()
+    if (is_point := shapely.get_dimensions(shapes) == 0).any():
+        pixel_m = next((place.pixel_m for place in origin.places if place.image == image), origin.subject.resolution_m)
+        shapes[is_point] = shapely.buffer(shapes[is_point], origin.subject.sizes.typical_m / pixel_m / 2)
+    if marks.form is Form.BOXES and TARGETS[origin.subject.target].is_round:
+        is_box = (marks.meanings == Meaning.YES) & shapely.equals(shapes, shapely.envelope(shapes))
+        shapes[is_box] = ellipses(shapes[is_box])
+    return shapes
+
+
 def touch(pool: Pool, image: int, shape: shapely.Geometry) -> Touch:
     key = image, shape.wkb
     if key not in pool.touched:
@@ -65,7 +80,7 @@ def verdicts(pool: Pool, marks: MarksByImage) -> Verdicts:
     is_right, is_wrong, is_empty, is_occupied, is_settled, is_complete = np.zeros((6, len(pool)), bool)
     weights, likeness, best_iou, covered = np.zeros((4, len(pool)), np.float32)
     for image, own in marks.items():
-        for shape, meaning in zip(own.shapes, own.meanings, strict=True):
+        for shape, meaning in zip(outlines_of(pool, image, own), own.meanings, strict=True):
             rows, iou, of_candidate, of_mark = touch(pool, image, shape)
             is_copy, is_within, never = iou >= NEAR_COPY_IOU, of_candidate >= _MOSTLY, np.zeros(len(rows), bool)
             right, wrong, settled = never, never, is_copy

@@ -43,7 +43,7 @@ def index_files(paths: Sequence[Path], copy: Path) -> Index:
             parts = {copy: batch}
             if columns:
                 is_yes = _says_yes(columns[0], batch, path)
-                parts = {copy: batch[is_yes], ground: batch[~is_yes]}
+                parts = {copy: batch[is_yes], ground: batch[columns[0] == Meaning.COMPLETE.value]}
                 forms[bool(is_yes.any())] |= set(columns[1].tolist()) - {None, ""}
             for destination, given in parts.items():
                 shapes = _single(given, are_marks=bool(columns))
@@ -70,7 +70,7 @@ def _says_yes(meanings: NDArray[Any], shapes: Shapes, path: Path) -> NDArray[np.
     if strange := set(meanings.tolist()) - set(Meaning):
         raise LabelError(f"{path} has a shape whose meaning is {strange.pop()!r}, not {' or '.join(Meaning)}.")
     is_yes = np.asarray(meanings == Meaning.YES.value)
-    if np.isin(shapely.get_dimensions(shapes[~is_yes]), (0, 1)).any():
+    if np.isin(shapely.get_dimensions(shapes[meanings == Meaning.COMPLETE.value]), (0, 1)).any():
         raise LabelError(f"{path} calls a point or a line {Meaning.COMPLETE}, but only a polygon encloses ground.")
     return is_yes
 

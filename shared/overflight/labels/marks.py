@@ -8,15 +8,16 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyogrio.errors
 import pyogrio.raw
 import shapely
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from overflight.errors import OutputError
-from overflight.imagery.ground import Shapes, moved
+from overflight.errors import LabelError, OutputError
+from overflight.imagery.ground import Shapes, mended, moved
 from overflight.imagery.raster import Raster
-from overflight.labels.vectors import crs_optional
+from overflight.labels.vectors import PIXEL_DECIMALS, crs_optional
 
 if TYPE_CHECKING:
     from overflight.labels.survey import Form
@@ -29,6 +30,10 @@ COLUMNS = ("meaning", "form")
 class Meaning(StrEnum):
     YES = "yes"  # a thing
     COMPLETE = "complete"  # ground on which everything is labelled
+    NO = "no"  # nothing here: the one answer that makes ground background
+    ROUGH = "rough"  # a thing is there, but this outline is wrong
+    UNSURE = "unsure"  # teaches nothing
+    ERASED = "erased"  # a person deleted this object, which says what `NO` does
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,22 @@ class Marks:
     shapes: Shapes  # in the image's own pixels
     meanings: NDArray[np.str_]
     form: "Form"  # of the things
+
+
+def load_marks(path: Path, raster: Raster) -> Marks:
+    """A file as `write_marks` wrote it for this image. A user's file goes through `importing.read_marks` instead."""
+    from overflight.labels.survey import Form  # which imports this module
+
+    try:
+        about, _, wkb, columns = pyogrio.raw.read(path, columns=COLUMNS)
+        meanings, forms = (columns[about["fields"].tolist().index(name)] for name in COLUMNS)
+        shapes, form = moved(shapely.from_wkb(wkb), ~raster.to_map), Form(forms[0])
+        meanings = np.array([Meaning(meaning) for meaning in meanings], str)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, ValueError, IndexError) as cause:
+        raise LabelError(f"{path} is not a file of Overflight's marks.") from cause
+    shapes = shapely.transform(shapes, lambda xy: xy.round(PIXEL_DECIMALS))
+    is_there = shapely.is_geometry(shapes) & ~shapely.is_empty(shapes)
+    return Marks(mended(shapes[is_there]), meanings[is_there], form)
 
 
 def write_marks(marks: Marks, raster: Raster, path: Path) -> None:

@@ -82,7 +82,7 @@ class Training(Data):
     blocks: int
     ground_m2: float
     objects: int
-    search: Search
+    search: Search | None  # None for a round of labeling, whose paths are fixed
     held_out_blocks: int
     held_out: Scores | None  # None when there was too little ground to spare any
 

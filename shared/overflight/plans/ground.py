@@ -12,7 +12,7 @@ from overflight.errors import LabelError
 from overflight.files import Data, File
 from overflight.imagery.ground import centres
 from overflight.imagery.pixels import read
-from overflight.imagery.raster import Stretch
+from overflight.imagery.raster import Stretch, common_stretch
 from overflight.imagery.tiles import Window
 from overflight.labels.sizes import Sizes
 from overflight.labels.survey import Form
@@ -133,10 +133,8 @@ def _survey(unit: Unit) -> Json:
 
 
 def _stretch(unit: Unit) -> Json:
-    """One stretch that spans those of all the images."""
-    own = [inputs.image(unit, number).stretch for number in {block.image for block in ground_of(unit.earlier).blocks}]
-    ends = [end for stretch in own if stretch for end in stretch]
-    return {"stretch": (min(ends), max(ends)) if ends else None}
+    used = {block.image for block in ground_of(unit.earlier).blocks}
+    return {"stretch": common_stretch(inputs.image(unit, number) for number in used)}
 
 
 def stretch_of(results: Results) -> Stretch | None:
