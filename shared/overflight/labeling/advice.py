@@ -9,7 +9,7 @@ from overflight.errors import InputError
 from overflight.labeling import audit
 from overflight.labeling.judging import Judges, Scores, of_outlines
 from overflight.labeling.pool import Pool
-from overflight.labeling.verdicts import MarksByImage, Verdicts, verdicts
+from overflight.labeling.verdicts import MarksByImage, Verdicts, shared_share, verdicts
 from overflight.learning import judge
 from overflight.learning.active import near_the_boundary
 from overflight.learning.classifiers.interface import log_odds
@@ -21,7 +21,9 @@ Strategy = Literal["active", "random"]
 
 _COLD_SHARE = 0.25  # of the questions, once the network has candidates of its own
 _MAY_SHARE = 0.3  # of the smaller of two questions' boxes
-_SPARE = 6  # candidates drawn for each one wanted, since many overlap
+_CLEARLY = 0.15  # of a score
+_OUTDONE = 2.0  # less log weight. Such a candidate still teaches the judge, but a yes gives the network a poor outline
+_SPARE = 4  # candidates drawn for each one wanted, since many overlap
 
 
 class Advice(NamedTuple):
@@ -52,8 +54,12 @@ def follow(
     rng = np.random.default_rng([seed, sum(len(own.shapes) for own in marks.values())])
     # Sorting by log weight plus Gumbel noise draws by weight, without replacement.
     keys = rng.gumbel(size=len(rows)) + (_log_weights(pool, rows, scores, said) if strategy == "active" else 0)
-    best = np.argpartition(-keys, min(_SPARE * count, len(keys)) - 1)[: _SPARE * count] if len(keys) else rows
-    asked = _apart(pool, rows[best[np.argsort(-keys[best])]], count)
+    drawn = min(_SPARE * (count + 50), len(rows))
+    best = np.argpartition(-keys, drawn - 1)[:drawn] if drawn else rows
+    rows, keys = rows[best], keys[best]
+    if strategy == "active":
+        keys -= _OUTDONE * np.array([_is_outdone(pool, scores, row) for row in rows], bool)
+    asked = _apart(pool, rows[np.argsort(-keys)], count)
     return Advice(asked, audit_rows, audit_weights, scores, judges)
 
 
@@ -68,16 +74,21 @@ def _log_weights(pool: Pool, rows: Indexes, scores: Scores, said: Verdicts) -> N
     return weights
 
 
+def _is_outdone(pool: Pool, scores: Scores, row: int) -> bool:
+    """Whether a clearly better candidate claims the same ground, so that this one would not be mapped anyway."""
+    rivals = pool.near(int(pool.images[row]), pool.bounds[row].tolist())
+    rivals = rivals[scores[rivals] > scores[row] + _CLEARLY]
+    return bool((shared_share(pool.bounds[rivals], pool.bounds[row]) > 0.5).any())
+
+
 def _apart(pool: Pool, rows: Indexes, count: int) -> Indexes:
     """Many labelers draw at once, and must not be asked about one object."""
-    images, low, high = pool.images[rows], pool.bounds[rows, :2], pool.bounds[rows, 2:]
-    areas, is_free = (high - low).prod(axis=1), np.ones(len(rows), bool)
+    images, boxes, is_free = pool.images[rows], pool.bounds[rows], np.ones(len(rows), bool)
     taken: list[int] = []
     for place in range(len(rows)):
         if is_free[place] and len(taken) < count:
             taken.append(place)
-            shared = (np.minimum(high, high[place]) - np.maximum(low, low[place])).clip(0).prod(axis=1)
-            is_free &= (images != images[place]) | (shared <= _MAY_SHARE * np.minimum(areas, areas[place]))
+            is_free &= (images != images[place]) | (shared_share(boxes, boxes[place]) <= _MAY_SHARE)
     return np.asarray(rows[taken])
 
 

@@ -56,4 +56,6 @@ def _fitted(pool: Pool, is_yes: Flags, is_no: Flags, weights: NDArray[np.float32
 
     limit = np.full(width, 20.0)
     prior = {"slopes": np.eye(width)[0], "offset": np.zeros(1), "lowest": -limit, "highest": limit}
-    return Judges(fit(pool.is_cold, slice(None), prior), fit(~pool.is_cold, MEASURED, judge.trusting_the_map(len(NAMES))))
+    return Judges(
+        fit(pool.is_cold, slice(None), prior), fit(~pool.is_cold, MEASURED, judge.trusting_the_map(len(NAMES)))
+    )

@@ -14,7 +14,7 @@ from overflight.targets import TARGETS
 STEPS = 400  # of each round, which goes on from the last one's network
 _FEWEST_THINGS = 5
 _GROWTH, _LEAST_NEW = 1.5, 50
-_THRESHOLD = 0.35
+_THRESHOLD = 0.25
 
 
 def is_round_due(answers_now: int, answers_at_last_round: int) -> bool:

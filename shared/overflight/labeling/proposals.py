@@ -21,26 +21,24 @@ from overflight.operators.contract import Context, Recipe, Step
 from overflight.operators.submit import SUBMIT
 from overflight.targets import TARGETS, Target
 
+_LEVELS = ((0.55, 0.35), (0.8, 0.2), (0.35, 0.5), (0.65, 0.65))  # of the inside map and of the core map
 _LEAST_PX2 = 12  # less cannot be judged by eye
 _TOLERANCE_PX = 0.8  # takes the stairs out of an outline
 
 
 def paths_for(target: Target, size_m: float) -> list[Recipe]:
-    """What the expansion tends to keep, and a low threshold, which shows what the network doubts."""
+    """A round has no time for an expansion, and no complete ground to reward one."""
 
     def step(operator: str, **settings: float) -> Step:
         return Step(operator, tuple((name, float(f"{value:.3g}")) for name, value in settings.items()))
 
     if not target.is_countable:
         return [(step("network"), step("threshold", level=0.5), SUBMIT)]
-    at_cores, at_peaks = step("part_at_cores", level=0.35), step("part_at_peaks", spacing_m=0.25 * size_m)
-    cuts = [
-        (0.4, at_peaks if target.is_round else at_cores),
-        (0.15, step("part_at_peaks", spacing_m=0.5 * size_m)),
-        (0.6, at_cores if target.is_round else step("part_at_cores", level=0.6)),
+    tidy = step("drop_small", least_m2=0.12 * size_m**2)
+    return [
+        (step("network"), step("threshold", level=inside), step("part_at_cores", level=core), tidy, SUBMIT)
+        for inside, core in _LEVELS
     ]
-    tidy = step("drop_small", least_m2=0.08 * size_m**2)
-    return [(step("network"), step("threshold", level=level), part, tidy, SUBMIT) for level, part in cuts]
 
 
 def to_image(grid: Grid, window: Window) -> Affine:

@@ -24,9 +24,7 @@ _WHOLE_PX = 128
 _MOST_A_MARK = 16  # tiles; a larger mark, such as a whole image that is complete, is sampled
 
 
-def subject_for(
-    rasters: Sequence[Raster], target: Target, size_m: float, marks: MarksByImage
-) -> Subject:
+def subject_for(rasters: Sequence[Raster], target: Target, size_m: float, marks: MarksByImage) -> Subject:
     """The resolution does not follow the marks, so that a round can go on from the last one's network."""
     ground_m2 = sum(float(np.prod(raster.shape)) * raster.resolution_m**2 for raster in rasters)
     native_m = median(raster.resolution_m for raster in rasters)
@@ -61,6 +59,11 @@ def choose_places(grids: Sequence[Grid], marks: MarksByImage, seed: int) -> tupl
             chosen |= {(image, index) for index in touched[:: 1 + len(touched) // _MOST_A_MARK]}
     signatures = [grid.raster.signature for grid in grids]
     return tuple(
-        Place(image=image, signature=signatures[image], pixel_m=grids[image].raster.resolution_m, tile=tilings[image][index])
+        Place(
+            image=image,
+            signature=signatures[image],
+            pixel_m=grids[image].raster.resolution_m,
+            tile=tilings[image][index],
+        )
         for image, index in sorted(chosen)
     )

@@ -5,13 +5,14 @@ A few hundred answers cover a hundredth of the ground, and say nothing of what l
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from overflight.imagery.ground import Shapes, moved
+from overflight.imagery.ground import moved
 from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Grid
 from overflight.imagery.tiles import Window, whole
@@ -28,11 +29,14 @@ from overflight.objects.candidates import Candidates
 from overflight.objects.selection import select
 from overflight.targets import TARGETS
 
-_BELIEVED = 0.5  # a candidate with this score is taught as an object
+_BELIEVED = 0.45  # a candidate with this score is taught as an object
 _DOUBTED = 0.2  # and from this score up, its ground is not taught as background
 _OCCUPIED = 0.5  # nor is that of one which is this likely to hold some of the target
 _RIM_PX = 4  # beside an object is background, unless something else may be there
-_TRUST = 128  # in a belief, where a mark has 255
+_MAY_OVERLAP = 0.3  # the share of a believed object that may lie on an accepted one
+_ALIKE_IOU, _MAJORITY = 0.35, 0.45
+# Of 255, which is for ground that a person called empty or complete. A yes says only that an outline is about right.
+_TRUST, _DISPUTED_TRUST = 100, 25
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Beliefs:
     def of(cls, pool: Pool, marks: MarksByImage) -> "Beliefs":
         said = verdicts(pool, marks)
         right, occupied = (judges(pool, said).scores(pool) for judges in (judging.of_outlines, judging.of_ground))
-        right[said.is_settled | said.is_wrong], occupied[said.is_empty] = 0, 0  # there the marks speak for themselves
+        right[said.is_wrong], occupied[said.is_empty] = 0, 0
         return cls(pool, right, occupied, said.is_settled)
 
 
@@ -72,34 +76,65 @@ def lesson_from(beliefs: Beliefs, marks: Marks | None, place: Place, grid: Grid,
         return burn(shapes[is_near & np.isin(marks.meanings if marks else [], meanings)], frame)
 
     yes, is_no, is_complete = marked(Meaning.YES), marked(*EMPTY) > 0, marked(Meaning.COMPLETE) > 0
-    ids, is_doubted, is_occupied = _believed(beliefs, place, grid, patch, yes > 0)
-    ids = np.where(yes > 0, yes + ids.max(), np.where(is_no | is_complete, 0, ids))
+    is_unclear, is_yes = marked(Meaning.ROUGH, Meaning.UNSURE) > 0, yes > 0
+    ids, is_doubted, is_occupied, is_disputed = _believed(beliefs, place, grid, patch, yes)
+    ids = np.where(is_yes, yes + ids.max(), np.where(is_no | is_complete, 0, ids))
     if is_countable:
         is_occupied &= ~_grown(ids > 0)
-    is_unclear = marked(Meaning.ROUGH, Meaning.UNSURE) > 0
-    is_open, is_certain = is_doubted | is_occupied | is_unclear, (yes > 0) | is_no | (is_complete & ~is_unclear)
+    is_open = is_doubted | is_occupied | is_unclear | is_disputed
+    is_certain = is_no | (is_complete & (is_yes | ~is_unclear)) | (is_yes & (not is_countable))
     is_believed = _searched(beliefs.pool, place.image, window) & ((ids > 0) | ~is_open)
-    known = patch.valid & (is_certain | is_believed)
+    known = patch.valid & (is_certain | is_yes | is_believed)
+    trust = np.select([is_certain, is_disputed], [255, _DISPUTED_TRUST], _TRUST).astype(np.uint8)
     truth = Truth(subject.form, shapely.empty(0), ids if is_countable else (ids > 0).astype(np.int32), known, 0)
-    return Lesson(patch, truth, core.within(window), np.where(is_certain, 255, _TRUST).astype(np.uint8))
+    return Lesson(patch, truth, core.within(window), trust)
 
 
-def _believed(beliefs: Beliefs, place: Place, grid: Grid, patch: Patch, is_taken: Flags) -> tuple[Ids, Flags, Flags]:
-    """The objects that the judge believes in, the ground of those that it doubts, and what may hold some target."""
+class _Believed(NamedTuple):
+    ids: Ids  # of the objects that the judge believes in, and nobody marked
+    is_doubted: Flags  # the ground of those that it doubts
+    is_occupied: Flags  # may hold some of the target
+    is_disputed: Flags  # where an accepted outline and the candidates like it disagree
+
+
+def _believed(beliefs: Beliefs, place: Place, grid: Grid, patch: Patch, yes: Ids) -> _Believed:
     pool, placed, shape = beliefs.pool, to_image(grid, place.tile.window), patch.valid.shape
     rows = pool.near(place.image, (*placed @ (0, 0), *placed @ shape[::-1]))
     rows = rows[(beliefs.right[rows] >= _DOUBTED) | (beliefs.occupied[rows] >= _OCCUPIED)]
-    outlines: Shapes = moved(pool.outlines(rows), ~placed)
-    candidates, kept = Candidates.of_outlines(outlines, patch.valid)
+    candidates, kept = Candidates.of_outlines(moved(pool.outlines(rows), ~placed), patch.valid)
     rows = rows[kept]
-    right = np.where(candidates.means(is_taken) < 0.3, beliefs.right[rows], 0).astype(np.float64)
-    # The network's outlines are better than the cold start's, so they get the ground first.
-    priority = right + (~pool.is_cold[rows] & (right >= _BELIEVED))
-    chosen, ids = select(candidates, priority, _DOUBTED, shape)
+    right, is_cold = beliefs.right[rows].astype(np.float64), pool.is_cold[rows]
+    is_free = (candidates.means(yes > 0) < _MAY_OVERLAP) & ~beliefs.is_marked[rows]
+    chosen, ids = select(candidates, right * is_free, _DOUBTED, shape)
     is_doubted = np.append(False, right[chosen] < _BELIEVED)[ids]
     is_occupied = np.zeros(shape, bool)
     is_occupied.flat[candidates.pixels[np.repeat(beliefs.occupied[rows] >= _OCCUPIED, candidates.areas_px)]] = True
-    return ids * ~is_doubted, is_doubted, is_occupied
+    votes = np.where(right >= _DOUBTED, right**2, 0)
+    is_disputed = (_by_vote(yes, candidates, votes, is_cold) > 0) != (yes > 0)
+    return _Believed(_by_vote(ids * ~is_doubted, candidates, votes, is_cold), is_doubted, is_occupied, is_disputed)
+
+
+def _by_vote(ids: Ids, candidates: Candidates, votes: NDArray[np.float64], is_cold: Flags) -> Ids:
+    """Each object redrawn as the pixels that most of the candidates like it agree on.
+
+    The cold start's have half the votes. They follow the image's edges, and the network's own would drift.
+    """
+    areas_px = np.bincount(ids.ravel())
+    voter, number, common_px = candidates.overlaps(ids, len(areas_px))
+    is_alike = (common_px > _ALIKE_IOU * (candidates.areas_px[voter] + areas_px[number] - common_px)) & (
+        votes[voter] > 0
+    )
+    voter, number = voter[is_alike], number[is_alike]
+    redrawn, starts = np.where(np.isin(ids, number), 0, ids), candidates.starts
+    for each in np.unique(number)[::-1]:
+        own = voter[number == each]
+        kinds = is_cold[own].astype(np.intp)
+        shares = votes[own] / np.bincount(kinds, votes[own])[kinds]
+        pixels = [candidates.pixels[starts[row] : starts[row + 1]] for row in own]
+        places, which = np.unique(np.concatenate(pixels), return_inverse=True)
+        support = np.bincount(which, np.repeat(shares, list(map(len, pixels)))) / shares.sum()
+        redrawn.flat[places[support > _MAJORITY]] = each
+    return redrawn
 
 
 def _grown(mask: Flags) -> Flags:

@@ -1,7 +1,7 @@
 """What marks say of candidates. Marks are geometry, so they speak of any pool, not only the one that was asked."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -11,8 +11,8 @@ from overflight.evaluation.matching import OUTLINE_IOU
 from overflight.imagery.ground import Shapes
 from overflight.labeling.pool import Pool
 from overflight.labels.drawing import ellipses
-from overflight.labels.survey import Form
 from overflight.labels.marks import Marks, Meaning
+from overflight.labels.survey import Form
 from overflight.objects.candidates import Indexes
 from overflight.targets import TARGETS
 
@@ -59,13 +59,18 @@ def outlines_of(pool: Pool, image: int, marks: Marks) -> Shapes:
     return shapes
 
 
+def shared_share(boxes: NDArray[Any], box: NDArray[Any]) -> NDArray[np.float64]:
+    """How much each of the boxes shares with the one, as a share of the smaller of the two."""
+    shared = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(axis=1)
+    smaller = np.minimum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), (box[2:] - box[:2]).prod())
+    return np.asarray(shared / np.maximum(smaller, 1e-9))
+
+
 def touch(pool: Pool, image: int, shape: shapely.Geometry) -> Touch:
     key = image, shape.wkb
     if key not in pool.touched:
-        rows, box = pool.near(image, shape.bounds), np.reshape(shape.bounds, (2, 2))
-        boxes = pool.bounds[rows].reshape(-1, 2, 2)
-        shared = (np.minimum(boxes[:, 1], box[1]) - np.maximum(boxes[:, 0], box[0])).prod(axis=1)
-        rows = rows[shared >= _LEAST_SHARED * np.minimum(np.diff(boxes, axis=1)[:, 0].prod(axis=1), shape.envelope.area)]
+        rows = pool.near(image, shape.bounds)
+        rows = rows[shared_share(pool.bounds[rows], np.array(shape.bounds)) >= _LEAST_SHARED]
         outlines = pool.outlines(rows)
         common, areas = shapely.area(shapely.intersection(outlines, shape)), shapely.area(outlines)
         shares = common / (areas + shape.area - common), common / areas, common / max(shape.area, 1e-9)

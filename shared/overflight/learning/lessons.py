@@ -47,7 +47,8 @@ class Crops:
         self._pixels = [lesson.patch.pixels for lesson in lessons]
         self._valid = [lesson.patch.valid.view(np.uint8) for lesson in lessons]
         self._wanted = [
-            np.dstack([wanted_maps(lesson.truth.ids), lesson.truth.known * np.uint8(lesson.trust)]) for lesson in lessons
+            np.dstack([wanted_maps(lesson.truth.ids), lesson.truth.known * np.uint8(lesson.trust)])
+            for lesson in lessons
         ]
         self._anywhere = _spots(lessons, on_objects=False)
         on_objects = _spots(lessons, on_objects=True)

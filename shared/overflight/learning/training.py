@@ -120,7 +120,7 @@ def _optimizer(steps: int) -> Any:
 
 @lru_cache(maxsize=2)
 def _learner(steps: int) -> tuple[Any, Any]:
-    """The optimizer's first state, and its step. They are kept, since compiling them takes as long as a short course."""
+    """The optimizer's first state, and its step. They are kept, since short courses would spend long compiling."""
     optimizer = _optimizer(steps)
 
     @jax.jit

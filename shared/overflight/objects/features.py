@@ -46,7 +46,9 @@ def measure(hypotheses: Sequence[Labeling | Parallelograms], parts: list[Candida
     offer = next((each.offer for each in hypotheses if isinstance(each, Parallelograms)), None)
     rows = []
     for hypothesis, part in zip(hypotheses, parts, strict=True):
-        own = _measured(part, hypothesis if isinstance(hypothesis, Labeling) else None, hypotheses[0], labelings, context)
+        own = _measured(
+            part, hypothesis if isinstance(hypothesis, Labeling) else None, hypotheses[0], labelings, context
+        )
         if isinstance(hypothesis, Parallelograms):
             own, joined = np.hstack([own, hypothesis.offer.features]), (hypothesis.offer.members >= 0).sum(axis=1)
             own = np.column_stack([own, np.ones(len(own)), joined - 1, own])

@@ -83,7 +83,9 @@ def round_job(
         if stem not in numbers or count > 1:
             raise InputError(f"{marks} has {count} file(s) of marks named {stem}, but each needs an image of its own.")
     fewest = min(rasters, key=lambda raster: len(raster.bands))
-    ready = [raster.with_bands(len(fewest.bands), fewest.name).measured(False, wanted.has_heights) for raster in rasters]
+    ready = [
+        raster.with_bands(len(fewest.bands), fewest.name).measured(False, wanted.has_heights) for raster in rasters
+    ]
     options = Options(
         target=wanted.name,
         marks={numbers[path.stem]: File.at(path) for path in files},

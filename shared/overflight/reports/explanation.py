@@ -66,7 +66,9 @@ def explain(
         raise ModelError(f"{model} holds no record of its training, so there is nothing to explain.")
     name, search = f"{Path(model).stem}.explained.html", loaded.about.training.search
     if search is None:
-        raise ModelError(f"{model} comes from a round of labeling, which runs fixed paths and has no search to explain.")
+        raise ModelError(
+            f"{model} comes from a round of labeling, which runs fixed paths and has no search to explain."
+        )
     refuse_to_replace(folder, [name])
     q = {(*state.after, step): value for state in search.states for step, value in state.q}
     paths = [
