@@ -1,15 +1,24 @@
-"""Evaluation: detect as usual, then compare with the labels tile by tile and draw the verdicts."""
+"""Evaluation: detect as usual, then compare with the labels tile by tile and draw the verdicts.
 
+With a `threshold` among the options, detection goes down to it for a curve. The scores and pictures are still those
+of the model's own threshold.
+"""
+
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from affine import Affine
+from numpy.typing import NDArray
 
 from overflight.evaluation import overlay
 from overflight.evaluation.comparison import compare
+from overflight.evaluation.curves import Curve, total
+from overflight.evaluation.sweeping import standings, sweep
 from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data
-from overflight.imagery.ground import moved
+from overflight.imagery.ground import Shapes, moved
 from overflight.imagery.pixels import read, read_valid
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tile, Tiling, Window
@@ -18,6 +27,7 @@ from overflight.labels.sizes import Sizes
 from overflight.labels.survey import Form
 from overflight.labels.truth import read_truth
 from overflight.labels.vectors import Layer
+from overflight.objects.finding import find_down_to
 from overflight.outputs import publish
 from overflight.plans import detect, inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
@@ -35,6 +45,7 @@ class Evaluated(Scores):
     left_out: list[str]  # images that had no labels
     trained_on: list[str]  # images whose scores flatter the model
     files: list[Path]
+    curve: Curve | None = None  # if the options have a threshold
 
 
 class _Facts(Data):
@@ -70,6 +81,30 @@ def _survey(unit: Unit) -> Json:
     return detect.lay_tiles(unit, areas) | {"labels": facts.model_dump(mode="json")}
 
 
+def _generate(unit: Unit) -> Json:
+    """What scores under the model's own threshold is kept apart, so the rest is as in any detection."""
+    options = detect.options_of(unit.spec)
+    if options.threshold is None:
+        return detect.generate(unit)
+    model = options.model_copy(update={"threshold": None}).loaded
+    floor = min(options.threshold, model.about.judge.threshold)
+    return detect.generate(unit, lambda _, *tile: find_down_to(floor, model, *tile))
+
+
+def _count_ranked(spec: Json, results: Results) -> int:
+    return 0 if detect.options_of(spec).threshold is None else detect.count_images(spec, results)
+
+
+def _rank(unit: Unit) -> Json:
+    """One image's objects and doubtful ones, with the highest threshold that keeps each as its score."""
+    image = detect.Stitching(unit)
+    package = image.package_at(unit.out / "objects.gpkg")
+    parts = image.batches("finished", False), image.joined_beside(package, False), image.batches("doubtful", False)
+    for batch in chain(*parts):
+        package.add(replace(batch, scores=standings(batch)))
+    return {}
+
+
 def _in_picture(raster: Raster, tile: Tile) -> Window:
     to_picture = ~overlay.picture_grid(raster).to_image
     (left, top), (right, bottom) = to_picture @ tile.core.bounds[:2], to_picture @ tile.core.bounds[2:]
@@ -84,18 +119,23 @@ def _score(unit: Unit) -> Json:
     )
     raster, target = detect.image_for_model(unit, number), options.loaded.target
     grid, tile = raster.grid(), _tiling(raster, facts.sizes)[index]
-    stitched = unit.earlier.folder("stitch", int(np.searchsorted(detect.surveyed_images(unit.earlier), number)))
-    found = Layer(path=stitched / "objects.gpkg", name=target.name, crs=raster.crs).read(grid, tile.window)
+    place = int(np.searchsorted(detect.surveyed_images(unit.earlier), number))
     labels, valid = inputs.labelled(unit, number), read_valid(grid, tile.window)
     truth = read_truth(labels, grid, tile.window, valid, facts.form, facts.sizes.typical_m, target.is_round)
-    corner = Affine.translation(tile.window.left, tile.window.top)
-    comparison = compare(moved(found, ~corner), truth, tile.core.within(tile.window))
+    corner, core = Affine.translation(tile.window.left, tile.window.top), tile.core.within(tile.window)
+
+    def found_by(stage: str) -> tuple[Shapes, NDArray[np.float64]]:
+        layer = Layer(path=unit.earlier.folder(stage, place) / "objects.gpkg", name=target.name, crs=raster.crs)
+        shapes, scores = layer.read_scored(grid, tile.window)
+        return moved(shapes, ~corner), scores
+
+    comparison, by_pixels = compare(found_by("stitch")[0], truth, core), target.is_scored_by_pixels(facts.form)
+    swept = {} if options.threshold is None else {"sweep": sweep(*found_by("rank"), truth, core, by_pixels).tolist()}
     if options.out and all((shown := _in_picture(raster, tile)).shape):
         picture = overlay.picture_grid(raster)
         to_picture = Affine.translation(-shown.left, -shown.top) @ ~picture.to_image @ corner
-        by_pixels = target.is_scored_by_pixels(facts.form)
         np.save(unit.out / "picture.npy", overlay.draw(read(picture, shown).pixels, comparison, to_picture, by_pixels))
-    return comparison.tallies
+    return comparison.tallies | swept
 
 
 def _sum_up(unit: Unit) -> Json:
@@ -109,7 +149,9 @@ def _sum_up(unit: Unit) -> Json:
             if all((shown := _in_picture(raster, tiling[index])).shape):
                 picture[shown.slices] = np.load(unit.earlier.folder("score", each) / "picture.npy")
         overlay.save_with_legend(picture, overlay.COLOURS, unit.out / "overlay.png")
-    return totals([unit.earlier.value("score", each) for each in units])
+    values = [unit.earlier.value("score", each) for each in units]
+    sweeps = [value["sweep"] for value in values if "sweep" in value]
+    return {**totals(values), "sweep": total(sweeps).tolist()} if sweeps else totals(values)
 
 
 def _report(unit: Unit) -> Json:
@@ -117,17 +159,23 @@ def _report(unit: Unit) -> Json:
     scored = [rasters[number] for number in detect.surveyed_images(unit.earlier)]
     values = {raster.name: unit.earlier.value("sum_up", index) for index, raster in enumerate(scored)}
     model, form = options.loaded, _facts(unit.earlier).form
-    training = model.about.training
+    training, by_pixels, curve = model.about.training, model.target.is_scored_by_pixels(form), None
+    scores = Scores.of(**totals(list(values.values())))
+    if options.threshold is not None:
+        sweeps = (value["sweep"] for value in values.values() if "sweep" in value)
+        curve = Curve.of(sweeps, options.threshold, by_pixels, scores.hits + scores.misses)
     report = Evaluated(
-        **dict(Scores.of(**totals(list(values.values())))),
+        **dict(scores),
         form=form,
-        by_pixels=model.target.is_scored_by_pixels(form),
+        by_pixels=by_pixels,
+        curve=curve,
         images={name: Scores.of(**totals([value])) for name, value in values.items()},
         left_out=[raster.name for raster in rasters if raster.name not in values],
         trained_on=[raster.name for raster in scored if training and raster.signature in training.images],
         files=[],
     )
-    (unit.out / SCORES_FILE).write_text(report.model_dump_json(indent=2, exclude={"files"}), "utf-8")
+    left_out = {"files"} if curve else {"files", "curve"}
+    (unit.out / SCORES_FILE).write_text(report.model_dump_json(indent=2, exclude=left_out), "utf-8")
     return report.model_dump(mode="json")
 
 
@@ -149,7 +197,11 @@ def _name_tile(spec: Json, results: Results, index: int) -> str:
 
 PLAN = (
     Stage(inputs.SURVEY, "Reading labels", Work.PREPARE, _survey, deadline_s=6 * 3600),
-    *detect.STAGES,
+    inputs.PREPARE,
+    replace(detect.GENERATE, run=_generate),
+    detect.MEASURE,
+    detect.STITCH,
+    replace(detect.STITCH, name="rank", title="Ranking by score", run=_rank, count=_count_ranked),
     Stage("score", "Comparing with labels", Work.SCORE, _score, lambda spec, done: len(_tiles(done)), _name_tile),
     Stage("sum_up", "Summing up", Work.SCORE, _sum_up, detect.count_images, detect.name_image),
     Stage("report", "Writing the report", Work.AGGREGATE, _report),
