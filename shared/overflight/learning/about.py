@@ -85,7 +85,7 @@ class Training(Data):
     blocks: int
     ground_m2: float
     objects: int
-    search: Search
+    search: Search | None  # None for a round of labeling, whose paths are fixed
     held_out_blocks: int
     held_out: Scores | None  # None when there was too little ground to spare any
     threshold: float  # at which `held_out` was scored. The judge's own may have been changed since
