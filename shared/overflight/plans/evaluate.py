@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from affine import Affine
-from numpy.typing import NDArray
 
 from overflight.evaluation import overlay
 from overflight.evaluation.comparison import compare
@@ -18,7 +17,7 @@ from overflight.evaluation.curves import Curve, total
 from overflight.evaluation.sweeping import standings, sweep
 from overflight.evaluation.tally import Scores, totals
 from overflight.files import Data
-from overflight.imagery.ground import Shapes, moved
+from overflight.imagery.ground import moved
 from overflight.imagery.pixels import read, read_valid
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tile, Tiling, Window
@@ -28,6 +27,7 @@ from overflight.labels.survey import Form
 from overflight.labels.truth import read_truth
 from overflight.labels.vectors import Layer
 from overflight.objects.finding import find_down_to
+from overflight.objects.layer import Objects
 from overflight.outputs import publish
 from overflight.plans import detect, inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
@@ -91,17 +91,16 @@ def _generate(unit: Unit) -> Json:
     return detect.generate(unit, lambda _, *tile: find_down_to(floor, model, *tile))
 
 
-def _count_ranked(spec: Json, results: Results) -> int:
-    return 0 if detect.options_of(spec).threshold is None else detect.count_images(spec, results)
-
-
-def _rank(unit: Unit) -> Json:
-    """One image's objects and doubtful ones, with the highest threshold that keeps each as its score."""
+def _stitch(unit: Unit) -> Json:
+    """For a curve, the doubtful objects get a layer too, and a score is the highest threshold that keeps its object."""
+    if detect.options_of(unit.spec).threshold is None:
+        return detect.STITCH.run(unit)
     image = detect.Stitching(unit)
-    package = image.package_at(unit.out / "objects.gpkg")
-    parts = image.batches("finished", False), image.joined_beside(package, False), image.batches("doubtful", False)
-    for batch in chain(*parts):
-        package.add(replace(batch, scores=standings(batch)))
+    sure, doubtful = (image.package_at(unit.out / f"{name}.gpkg") for name in ("objects", "doubtful"))
+    for batch in chain(image.batches("finished", False), image.joined_beside(sure, False)):
+        sure.add(replace(batch, scores=standings(batch)))
+    for batch in image.batches("doubtful", False):
+        doubtful.add(replace(batch, scores=standings(batch)))
     return {}
 
 
@@ -119,18 +118,21 @@ def _score(unit: Unit) -> Json:
     )
     raster, target = detect.image_for_model(unit, number), options.loaded.target
     grid, tile = raster.grid(), _tiling(raster, facts.sizes)[index]
-    place = int(np.searchsorted(detect.surveyed_images(unit.earlier), number))
+    stitched = unit.earlier.folder("stitch", int(np.searchsorted(detect.surveyed_images(unit.earlier), number)))
     labels, valid = inputs.labelled(unit, number), read_valid(grid, tile.window)
     truth = read_truth(labels, grid, tile.window, valid, facts.form, facts.sizes.typical_m, target.is_round)
     corner, core = Affine.translation(tile.window.left, tile.window.top), tile.core.within(tile.window)
 
-    def found_by(stage: str) -> tuple[Shapes, NDArray[np.float64]]:
-        layer = Layer(path=unit.earlier.folder(stage, place) / "objects.gpkg", name=target.name, crs=raster.crs)
+    def read_layer(name: str) -> Objects:
+        layer = Layer(path=stitched / f"{name}.gpkg", name=target.name, crs=raster.crs)
         shapes, scores = layer.read_scored(grid, tile.window)
-        return moved(shapes, ~corner), scores
+        return Objects(moved(shapes, ~corner), scores)
 
-    comparison, by_pixels = compare(found_by("stitch")[0], truth, core), target.is_scored_by_pixels(facts.form)
-    swept = {} if options.threshold is None else {"sweep": sweep(*found_by("rank"), truth, core, by_pixels).tolist()}
+    found, by_pixels, swept = read_layer("objects"), target.is_scored_by_pixels(facts.form), {}
+    comparison = compare(found.outlines, truth, core)
+    if options.threshold is not None:
+        found = Objects.pooled([found, read_layer("doubtful")])
+        swept["sweep"] = sweep(found.outlines, found.scores, truth, core, by_pixels).tolist()
     if options.out and all((shown := _in_picture(raster, tile)).shape):
         picture = overlay.picture_grid(raster)
         to_picture = Affine.translation(-shown.left, -shown.top) @ ~picture.to_image @ corner
@@ -200,8 +202,7 @@ PLAN = (
     inputs.PREPARE,
     replace(detect.GENERATE, run=_generate),
     detect.MEASURE,
-    detect.STITCH,
-    replace(detect.STITCH, name="rank", title="Ranking by score", run=_rank, count=_count_ranked),
+    replace(detect.STITCH, run=_stitch),
     Stage("score", "Comparing with labels", Work.SCORE, _score, lambda spec, done: len(_tiles(done)), _name_tile),
     Stage("sum_up", "Summing up", Work.SCORE, _sum_up, detect.count_images, detect.name_image),
     Stage("report", "Writing the report", Work.AGGREGATE, _report),
