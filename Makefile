@@ -1,8 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BROWSER := dashboard/browser
+BROWSER_SOURCES := $(shell find $(BROWSER)/src -type f ! -name schema.d.ts) $(BROWSER)/build.js $(BROWSER)/package-lock.json
+BUNDLE := dashboard/overflight_dashboard/web/static/app.js
+NPM := $(BIN)/python $(BROWSER)/hatch_build.py
 
-.PHONY: demo test check benchmarks install lock
+.PHONY: demo test check format benchmarks install lock
 
 demo: install
 	$(BIN)/overflight demo $(ARGS)
@@ -15,11 +19,20 @@ check: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m overflight_dashboard.web.description > $(BROWSER)/openapi.json
+	$(NPM) run --silent check
+
+format: install
+	$(BIN)/ruff format .
+	$(NPM) run --silent format
 
 benchmarks: install
-	$(BIN)/python -m benchmarks $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
-install: $(VENV)/installed
+install: $(VENV)/installed $(BUNDLE)
+
+$(BUNDLE): $(BROWSER_SOURCES) | $(VENV)/installed
+	$(BIN)/python $(BROWSER)/hatch_build.py
 
 $(VENV)/installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Overflight needs Python 3.11 or later: make PYTHON=...")'

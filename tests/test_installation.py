@@ -1,6 +1,9 @@
 """The package by itself, away from the checkout. Its dependencies are borrowed, to spare installing them again."""
 
 import json
+import os
+import re
+import shutil
 import sys
 import sysconfig
 from pathlib import Path
@@ -18,10 +21,30 @@ def check(*arguments, **options):
     return done.stdout
 
 
+@pytest.fixture
+def no_node(tmp_path):
+    """An environment whose PATH has git and a shell, and no Node.js."""
+    folder = tmp_path / "path"
+    folder.mkdir()
+    for name in ("git", "sh"):
+        if program := shutil.which(name):
+            (folder / name).symlink_to(program)
+    return os.environ | {"PATH": str(folder)}
+
+
+def check_browser_code(web):
+    script, style = ((web / "static" / name).read_text() for name in ("app.js", "app.css"))
+    chunks = re.findall(r"chunks/[\w.-]+", script + style)
+    assert {Path(chunk).suffix for chunk in chunks} == {".js", ".woff2"}
+    assert all((web / "static" / chunk).is_file() for chunk in chunks)
+    assert "OpenLayers Contributors" in (web / "static" / "licences.txt").read_text()
+    assert (web / "templates" / "app.html").is_file()
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_trains_and_detects(plain, tmp_path, source):
-    if source == "wheel":
-        check("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT, command=sys.executable)
+def test_an_installed_copy_has_its_browser_code_and_trains_and_detects(plain, tmp_path, no_node, source):
+    if source == "wheel":  # by way of the sdist
+        check("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT, command=sys.executable, env=no_node)
         (requirement,) = tmp_path.glob("*.whl")
     else:
         need((ROOT / ".git").exists(), "a git checkout")
@@ -30,9 +53,9 @@ def test_an_installed_copy_trains_and_detects(plain, tmp_path, source):
     (packages,) = (tmp_path / "env").glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     python, command = (tmp_path / "env" / "bin" / name for name in ("python", "overflight"))
-    check(
-        "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--ignore-installed", requirement, command=python
-    )
+    alone = ("--no-deps", "--no-build-isolation", "--ignore-installed")
+    check("-m", "pip", "install", *alone, requirement, command=python, env=no_node)
+    check_browser_code(packages / "overflight_dashboard" / "web")
 
     assert str(packages) in check("-c", "import overflight; print(overflight.__file__)", command=python, cwd=tmp_path)
     there = {"command": command, "cwd": tmp_path}

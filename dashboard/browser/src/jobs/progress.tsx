@@ -1,0 +1,49 @@
+import { isActive } from "../api/reads";
+import type { Job } from "../api/types";
+import { Spinner } from "../ui/Button";
+import { brief, duration, percent } from "../ui/format";
+import { Badge, Progress } from "../ui/status";
+import { STATES } from "./kinds";
+
+export function JobState({ job }: { job: Job }) {
+  const { title, tone } = STATES[job.state];
+  return (
+    <Badge tone={tone}>
+      {isActive(job) && <Spinner />}
+      {title}
+    </Badge>
+  );
+}
+
+export function timeTaken({ created, ended, state }: Job) {
+  const end = isActive({ state }) ? Date.now() : ended && Date.parse(ended);
+  return duration(end ? (end - Date.parse(created)) / 1000 : null);
+}
+
+/** The rate and the time left in the present stage, once they are known. */
+export function pace({ stage, units_per_s: rate, left_s }: Job) {
+  if (!rate || left_s === null) return [];
+  const speed =
+    stage?.total === 1
+      ? `${brief(rate * 100)}% a second`
+      : rate >= 1
+        ? `${brief(rate)} a second`
+        : `${duration(1 / rate)} each`;
+  return [speed, `${duration(left_s)} left`];
+}
+
+function doing({ stage, share }: Job) {
+  if (!stage) return "Finishing";
+  return share || stage.running ? stage.title : "Waiting for a worker";
+}
+
+export const JobProgress = ({ job }: { job: Job }) => (
+  <div class="stack close">
+    <div class="row tight small">
+      <span class="grow clip">{doing(job)}</span>
+      <span class="muted">{percent(job.share)}</span>
+    </div>
+    <Progress share={job.share} label={`Progress of ${job.title}`} />
+    <span class="muted small clip">{pace(job).join(" · ") || "\u00a0"}</span>
+  </div>
+);

@@ -1,0 +1,100 @@
+import TileLayer from "ol/layer/Tile";
+import VectorTileLayer from "ol/layer/VectorTile";
+import type MapBrowserEvent from "ol/MapBrowserEvent";
+import { unByKey } from "ol/Observable";
+import type { Pixel } from "ol/pixel";
+import TileImage from "ol/source/TileImage";
+import { useEffect } from "preact/hooks";
+import { useLayer, useMap } from "./MapView";
+import { shapeTiles } from "./sources";
+import { STYLES } from "./styles";
+
+interface Props {
+  url: string;
+  /** The coarsest level that has outlines. From farther away there is shading. */
+  outlineLevel: number;
+  leastScore: number;
+  picked?: number;
+  /** Without it, objects cannot be picked. */
+  onPick?: (id: number | undefined) => void;
+}
+
+const limitOf = (outlineLevel: number) => 2 ** (outlineLevel + 0.5);
+
+function Shading({ url, outlineLevel, leastScore }: Props) {
+  const { frame } = useMap();
+  const tiles = () => frame.tiles((tile) => `${url}/shading/${tile}?least_score=${leastScore}`, outlineLevel + 1);
+  const layer = useLayer(
+    ({ extent }) =>
+      new TileLayer({ source: new TileImage(tiles()), extent, minResolution: limitOf(outlineLevel), zIndex: 1 }),
+    [url],
+  );
+  useEffect(() => {
+    // The old tiles stay until the new ones are in. A moving slider asks for none.
+    const timer = setTimeout(
+      () => layer.getSource()!.setTileUrlFunction(tiles().tileUrlFunction, `${leastScore}`),
+      120,
+    );
+    return () => clearTimeout(timer);
+  }, [layer, leastScore]);
+  return null;
+}
+
+export function ResultLayer(props: Props) {
+  const { url, leastScore, picked, onPick } = props;
+  const { map, frame } = useMap();
+  const outlineLevel = Math.min(props.outlineLevel, frame.top);
+  const hasShading = outlineLevel < frame.top;
+  const maxResolution = hasShading ? limitOf(outlineLevel) : Infinity;
+  const outlines = useLayer(
+    () =>
+      new VectorTileLayer({
+        source: shapeTiles(frame, `${url}/outlines`, outlineLevel),
+        maxResolution,
+        style: null,
+        zIndex: 1,
+      }),
+    [url],
+  );
+
+  useEffect(() => {
+    outlines.setStyle((feature) => {
+      if (feature.get("score") >= leastScore) return feature.getId() === picked ? STYLES.picked : STYLES.found;
+    });
+  }, [outlines, leastScore, picked]);
+
+  useEffect(() => {
+    if (!onPick) return;
+    const view = map.getView();
+    const { style } = map.getViewport()!;
+    const bestAt = (pixel: Pixel) =>
+      map
+        .getFeaturesAtPixel(pixel, { layerFilter: (layer) => layer === outlines, hitTolerance: 3 })
+        .sort((a, b) => b.get("score") - a.get("score"))[0];
+
+    function pick(pixel: Pixel) {
+      if (view.getResolution()! < maxResolution) return onPick!(bestAt(pixel)?.getId() as number | undefined);
+      view.animate({ center: map.getCoordinateFromPixel(pixel), resolution: 2 ** outlineLevel, duration: 400 });
+    }
+
+    function pickMiddle({ key }: KeyboardEvent) {
+      if (key === "Enter") pick(map.getPixelFromCoordinate(view.getCenter()!));
+    }
+
+    const keys = [
+      map.on("singleclick", ({ pixel }: MapBrowserEvent) => pick(pixel)),
+      map.on("pointermove", ({ pixel, dragging }: MapBrowserEvent) => {
+        if (!dragging) style.cursor = bestAt(pixel) ? "pointer" : "";
+      }),
+    ];
+    const element = map.getTargetElement()!;
+    element.addEventListener("keydown", pickMiddle);
+    return () => {
+      unByKey(keys);
+      element.removeEventListener("keydown", pickMiddle);
+      style.cursor = "";
+    };
+  }, [outlines, onPick]);
+
+  return hasShading ? <Shading {...props} /> : null;
+}
