@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyogrio.raw
 import rasterio
 import shapely
 from numpy.typing import NDArray
+from pydantic import Field
 
 from overflight.files import Data
 from overflight.imagery.datasets import TILED, gdal
@@ -33,18 +34,22 @@ class Columns(Data):
 
     with_diameter: bool
     with_heights: bool
+    with_source: bool = Field(default=False, exclude=True)  # chosen for each export, so it is never stored
 
     @classmethod
     def for_model(cls, model: Model) -> Self:
         with_diameter = model.target.is_round and model.about.form is not Form.POINTS
         return cls(with_diameter=with_diameter, with_heights=model.target.has_heights)
 
-    def of(self, objects: Objects, areas_m2: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
-        columns = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
+    def of(self, objects: Objects, areas_m2: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+        columns: dict[str, NDArray[Any]] = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
         if self.with_diameter:
             columns["diameter_m"] = (2 * np.sqrt(areas_m2 / np.pi)).round(3)
         if self.with_heights:  # NaN is written as NULL
             columns |= dict(zip(HEIGHTS, objects.heights_or_nan_m.T.round(2).copy(), strict=True))
+        if self.with_source:
+            by_person = np.zeros(len(objects), bool) if objects.by_person is None else objects.by_person
+            columns["source"] = np.where(by_person, "person", "model").astype(object)
         return columns
 
 

@@ -33,6 +33,7 @@ class Objects:
     scores: NDArray[np.float64]
     heights_m: NDArray[np.float64] | None = None  # objects, HEIGHTS
     origins: Origins | None = None  # kept only for objects that people will browse
+    by_person: NDArray[np.bool_] | None = None  # set only on the way into an export
 
     @property
     def heights_or_nan_m(self) -> NDArray[np.float64]:
@@ -43,7 +44,8 @@ class Objects:
 
     def __getitem__(self, which: Any) -> Self:
         origins = None if self.origins is None else self.origins[which]
-        return type(self)(self.outlines[which], self.scores[which], self.heights_or_nan_m[which], origins)
+        by_person = None if self.by_person is None else self.by_person[which]
+        return type(self)(self.outlines[which], self.scores[which], self.heights_or_nan_m[which], origins, by_person)
 
     @classmethod
     def pooled(cls, parts: list[Self]) -> Self:

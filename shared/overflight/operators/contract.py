@@ -18,6 +18,7 @@ from overflight.imagery.angles import UNKNOWN, Angles
 from overflight.imagery.pixels import Patch, Quantiles
 from overflight.learning.lessons import Lesson
 from overflight.operators.tokens import Bits, Colour, Labeling, Mask, Parallelograms, Token, packed
+from overflight.roofs.part_labels import PartLabel
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -55,6 +56,7 @@ class Course:
     checkpoints: Path  # kept if the work is interrupted
     report: Callable[[float], None]  # the share done
     resolution_m: float
+    parts: Sequence[PartLabel] = ()  # given only to operators that say `needs_parts`
 
 
 Fit = Callable[[Course], Arrays]
@@ -92,6 +94,7 @@ class Operator:
     needs_shadows: bool  # whether the sun's azimuth is estimated where it is not known
     only_first: bool  # too dear to run on every corrected image as well
     reads_evidence: bool  # if none does, masks with equal pixels are one state, whatever they were cut from
+    needs_parts: bool = False  # whether it learns from labelled lines, junctions and Us too
 
     @property
     def summary(self) -> str:
@@ -160,6 +163,7 @@ def operator(
     needs_shadows: bool = False,
     only_first: bool = False,
     reads_evidence: bool = True,
+    needs_parts: bool = False,
     **grid: tuple[float, ...],
 ) -> Callable[[Callable[..., Token]], Operator]:
     """Make an operator of a function. Its annotations give the types of token that it takes and gives."""
@@ -175,7 +179,7 @@ def operator(
         ):
             raise OperatorError(f"Give {name} a tuple of values for each argument after its context, and no others.")
         looks_back = reads_evidence and not {Mask, Labeling}.isdisjoint(takes)
-        needs = bands, needs_scene, needs_shadows, only_first, looks_back
+        needs = bands, needs_scene, needs_shadows, only_first, looks_back, needs_parts
         return Operator(name, function, takes, gives, cost, grid, halo_px, halo_m, fit, *needs)
 
     return wrap

@@ -1,13 +1,21 @@
 """Downloads: stored findings from a chosen score up, as the files that `detect` writes, or as a table."""
 
 import math
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from overflight.errors import InputError
-from overflight.files import Data, File
+import numpy as np
+
+from overflight.errors import InputError, LabelError
+from overflight.files import Data, File, files_in
 from overflight.imagery.raster import Grid, Raster
+from overflight.labeling.corrections import corrected
+from overflight.labels.area import ground_in, polygons_in
+from overflight.labels.indexing import index_pixel_shapes
+from overflight.labels.marks import Marks, Meaning, load_marks
+from overflight.labels.vectors import Layer
 from overflight.objects import export
 from overflight.objects.rows import write_rows
 from overflight.outputs import writing_in
@@ -19,6 +27,7 @@ from overflight.viewing.findings import HEADER_FILE, Findings
 _SMALL_OBJECTS = 20_000  # a few seconds of work, like each of the next two
 _SMALL_BUILDINGS = 3000
 _SMALL_PX = 100_000_000
+_SMALL_MARKS_BYTES = 2_000_000
 _IMAGE_OVERHEAD = 0.01  # of a small job
 
 
@@ -49,8 +58,18 @@ class Exported(Data):
     file: Path
 
 
-def export_job(images: list[tuple[Raster, Path]], format: str, least_score: float | None, out: Path) -> Job:
-    """Each image comes with its folder of findings. The file is delivered into the folder `out`."""
+def export_job(
+    images: list[tuple[Raster, Path]],
+    format: str,
+    least_score: float | None,
+    out: Path,
+    *,
+    corrections: Path | None = None,
+) -> Job:
+    """Each image comes with its folder of findings. The file is delivered into the folder `out`.
+
+    `corrections` is a folder of files of marks, named after the images. An image may have none.
+    """
     if format not in FORMATS:
         raise InputError(f"The format is one of {', '.join(FORMATS)}, not {format!r}.")
     if least_score is not None and not 0 <= least_score <= 1:
@@ -72,9 +91,30 @@ def export_job(images: list[tuple[Raster, Path]], format: str, least_score: floa
     rasters = [raster.measured(needs_quantiles=False) for raster, _ in images]
     spec = inputs.spec_of(Options(format=format, least_score=least_score, out=out.absolute()), rasters)
     spec["findings"] = [File.at(folder / HEADER_FILE).model_dump(mode="json") for _, folder in images]
+    if corrections is not None:
+        files = _corrections_of(rasters, corrections)
+        spec["corrections"] = [file and file.model_dump(mode="json") for file in files]
+        work += sum(file.size for file in files if file) / _SMALL_MARKS_BYTES
     if not choice.reads_image:
         spec["unprepared"] = []
     return Job("export", spec, inputs.title_of("Export", rasters), work <= 1)
+
+
+def _corrections_of(rasters: list[Raster], folder: Path) -> list[File | None]:
+    named: dict[str, Path] = {}
+    for path in files_in(folder, (".gpkg", ".geojson")):
+        if named.setdefault(path.stem, path) != path:
+            raise LabelError(f"Both {named[path.stem]} and {path} could be the corrections of one image. Keep one.")
+    for stem, count in Counter(raster.stem for raster in rasters).items():
+        if count > 1 and stem in named:
+            raise LabelError(f"{count} images are named {stem}, so {named[stem].name} could correct any of them.")
+    return [File.at(named[raster.stem], LabelError) if raster.stem in named else None for raster in rasters]
+
+
+def _with_marked_ground(area: Layer, marks: Marks, raster: Raster, copy: Path) -> Layer:
+    """Ground that was never searched is known all the same, where a person said what is on it."""
+    shapes = marks.shapes[~np.isin(marks.meanings, (Meaning.ROUGH, Meaning.UNSURE))]
+    return index_pixel_shapes(np.append(shapes, polygons_in(ground_in(area, raster))), area.name, copy)
 
 
 def _write(unit: Unit) -> Json:
@@ -84,15 +124,22 @@ def _write(unit: Unit) -> Json:
     raster = inputs.image(unit, unit.index).model_copy(update={"angles": header.grid.raster.angles})
     grid = Grid(raster=raster, shape=header.grid.shape)
     least_score = header.summary.threshold if options.least_score is None else options.least_score
+    batches, area = findings.batches(least_score), findings.area
+    columns = header.columns.model_copy(update={"with_source": "corrections" in unit.spec})
+    if columns.with_source and (file := unit.spec["corrections"][unit.index]):
+        marks = load_marks(File.model_validate(file).unchanged(), raster)
+        batches = corrected(findings, least_score, marks)
+        if area and options.format == "mask":
+            area = _with_marked_ground(area, marks, raster, unit.out / "known.gpkg")
     if options.format == "csv":
-        write_rows(findings.batches(least_score), grid, header.columns, path)
+        write_rows(batches, grid, columns, path)
         return {}
-    package = export.GeoPackage(unit.out / "objects.gpkg", header.target, grid, header.columns)
-    for batch in findings.batches(least_score):
+    package = export.GeoPackage(unit.out / "objects.gpkg", header.target, grid, columns)
+    for batch in batches:
         package.add(batch)
     unit.report(0.5)
     if options.format == "mask":
-        export.write_mask(package.layer, raster, findings.area, header.overhang_m, path)
+        export.write_mask(package.layer, raster, area, header.overhang_m, path)
     elif convert := export.FORMATS[options.format].convert:
         convert(package.layer, grid, path)
     if path != package.path:

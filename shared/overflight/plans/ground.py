@@ -22,6 +22,7 @@ from overflight.learning.about import Approximator, Policy, Subject
 from overflight.learning.lessons import Lesson
 from overflight.plans import inputs
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
+from overflight.roofs.part_labels import PartLabel
 from overflight.targets import TARGETS, Target
 
 
@@ -36,6 +37,7 @@ class Options(Data):
     approximator: Approximator
     price: float | None
     code: str  # so that a job is not resumed after an added operator was edited
+    parts: tuple[PartLabel, ...] = ()
 
 
 class Ground(Data):

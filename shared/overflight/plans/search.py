@@ -59,20 +59,19 @@ def _fit(source: Source, unit: Unit) -> Json:
     course, number = divmod(unit.index, len(trial.learners))
     operator, lessons = LIBRARY[trial.learners[number]], [source.lesson(unit, n) for n in trial.courses[course]]
     facts = not trial.subject.is_scored_by_pixels, trial.seed, trial.steps
+    resolution_m, parts = trial.subject.resolution_m, trial.part_labels if operator.needs_parts else ()
 
     def fit() -> Arrays:
         assert operator.fit is not None
         try:
-            return operator.fit(Course(lessons, *facts, unit.checkpoints, unit.report, trial.subject.resolution_m))
+            return operator.fit(Course(lessons, *facts, unit.checkpoints, unit.report, resolution_m, parts))
         except Exception as cause:
             operator.blame(cause)
             raise
 
     inputs = (array for lesson in lessons for array in contents_of(lesson))
-    save_arrays(
-        unit,
-        Cache(unit.cache).arrays((operator.name, trial.subject.form, trial.subject.resolution_m, facts), inputs, fit),
-    )
+    key = operator.name, trial.subject.form, resolution_m, facts, parts
+    save_arrays(unit, Cache(unit.cache).arrays(key, inputs, fit))
     return {}
 
 

@@ -51,6 +51,7 @@ def trial_on(unit: Unit, blocks: list[int]) -> Trial:
         block_px=max(int(np.prod(block.tile.window.shape)) for block in ground.blocks),
         courses=[blocks],
         folds=[],
+        part_labels=options.parts,
     )
 
 

@@ -19,6 +19,7 @@ from overflight.learning.about import Approximator, Policy, Subject
 from overflight.learning.lessons import Lesson
 from overflight.operators.contract import Arrays, Context
 from overflight.plans.plan import Json, Results, Unit
+from overflight.roofs.part_labels import PartLabel
 
 ARRAYS = "arrays.safetensors"
 _UNIT_MS = 10_000  # nominal, of expansion
@@ -63,6 +64,7 @@ class Trial(Data):
     courses: list[list[int]]  # operators are fitted once to each of these lists of blocks
     course_of: dict[int, int] = {}  # noqa: RUF012 (pydantic copies it)
     folds: list[Fold]
+    part_labels: tuple[PartLabel, ...] = ()
 
     @cached_property
     def expanded(self) -> list[int]:
