@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import time
 import urllib.error
@@ -49,7 +48,7 @@ def serve(workspace, *arguments, command="serve", **settings):
         link = re.search(r"\S+/join/\S+", out.read_text())
         yield Served(url[1], link and link[0], workspace, process)
     finally:
-        process.send_signal(signal.SIGINT)
+        process.terminate()
         process.wait(PATIENCE_S)
     assert "Traceback" not in log.read_text(), log.read_text()
 

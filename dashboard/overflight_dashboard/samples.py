@@ -9,11 +9,10 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from overflight.errors import JobError
-from overflight_workers.catalogue import filing, images, labels, models, projects, requests, uploads
+from overflight_workers.catalogue import filing, images, imports, models, projects, requests, uploads
 from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Project, Role, User
 from overflight_workers.catalogue.workspace import Workspace, open_workspace
-from overflight_workers.record.tables import JobState
 from overflight_workers.settings import Settings
 from overflight_workers.store import SERVER
 
@@ -56,7 +55,7 @@ def _load(workspace: Workspace, sample: Sample) -> None:
         ids = {image.name: image.id for image in images.ready(workspace, project)}
         for folder in (sample.taught, sample.unseen):
             own = [ids[path.name] for path in folder.glob("*.tif")]
-            labels.import_file(workspace, project, None, folder, f"The labels in {folder.name}", image_ids=own)
+            imports.import_file(workspace, project, None, folder, f"The labels in {folder.name}", image_ids=own)
         models.add(workspace, project, sample.model, "Trained by the demo")
         for request in (
             requests.Detect(kind="detect", project_id=project.id),
@@ -71,6 +70,5 @@ def _load(workspace: Workspace, sample: Sample) -> None:
 def _wait(workspace: Workspace, job_id: int) -> None:
     while (status := workspace.ledger.status(job_id)).state in UNFINISHED:
         time.sleep(0.1)
-    if status.state != JobState.DELIVERED:
-        causes = [status.error, *(failure.cause for failure in workspace.ledger.failures(job_id)), status.state]
-        raise JobError(f"{status.title} stopped: {next(filter(None, causes))}")
+    if cause := workspace.ledger.cause(job_id):
+        raise JobError(f"{status.title} stopped: {cause}")

@@ -31,6 +31,7 @@ from overflight.plans.cache import code_digest
 from overflight.plans.inputs import spec_of, title_of
 from overflight.plans.loop import run_in_loop
 from overflight.plans.plan import Job, Runner
+from overflight.roofs.part_labels import PartLabel
 from overflight.targets import target_named
 
 Place = str | PathLike[str]
@@ -109,6 +110,7 @@ def training_job(
     approximator: str = Approximator.LINEAR,
     angles: Mapping[str, float | None] | None = None,
     time: datetime | str | None = None,
+    parts: Sequence[PartLabel] = (),
 ) -> Job:
     wanted = target_named(target)
     if seed < 0:
@@ -131,6 +133,7 @@ def training_job(
         policy=_one_of(Policy, policy),
         approximator=_one_of(Approximator, approximator),
         price=price,
+        parts=tuple(parts),
         code=code_digest(),
     )
     title = title_of(f"Train {wanted.name} on", rasters)

@@ -56,20 +56,21 @@ class Conductor:
 
     @contextmanager
     def running(self, workers: int | None) -> Iterator[None]:
-        """With no broker set, `workers` local ones are started, and one more that takes only small jobs."""
+        """One worker is kept free for small jobs. With no broker set, `workers` more are started for all others."""
         if self._store.is_held(SERVER):
             raise ConflictError("another `overflight serve` is already running on this workspace")
         with ExitStack() as stack:
             stack.enter_context(self._store.hold(SERVER, "the dashboard"))
             crews: dict[Crew, int] = {}
-            if url := self._site.broker_url:
+            local = self._site
+            if url := local.broker_url:
                 check_broker(url)
             else:
                 shutil.rmtree(self._store.server_queue, ignore_errors=True)
                 self._store.server_queue.mkdir()
                 local = replace(self._site, broker_url=(url := folder_url(self._store.server_queue)))
                 crews[Crew(self._database, local, niceness=_NICENESS)] = workers or usable_cores()
-                crews[Crew(self._database, local, only_quick=True)] = 1
+            crews[Crew(self._database, local, only_quick=True)] = 1
             for crew in crews:
                 stack.enter_context(closing(crew))
             self._resume()

@@ -32,6 +32,12 @@ class Ledger:
             return []  # without importing the plan, which is slow
         return RecordedJob(self._database, self._store, job_id).failures()
 
+    def cause(self, job_id: int) -> str | None:
+        """Why a job that has stopped was not delivered."""
+        if (status := self.status(job_id)).state == JobState.DELIVERED:
+            return None
+        return status.error or next((failure.cause for failure in self.failures(job_id)), f"it was {status.state}")
+
     def cancel(self, job_id: int) -> None:
         if not jobs.halt(self._database, job_id, JobState.CANCELLED):
             raise ConflictError(f"job {job_id} is not running: its state is {self.status(job_id).state}")

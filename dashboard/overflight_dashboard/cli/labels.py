@@ -46,7 +46,7 @@ def import_labels(
     replace: Annotated[bool, typer.Option("--replace", help="Drop these images' earlier imported labels.")] = False,
 ) -> None:
     """Add labels to the project's images."""
-    from overflight_workers.catalogue.labels import import_file
+    from overflight_workers.catalogue.imports import import_file
 
     with _opened(project) as (workspace, found):
         batch = import_file(workspace, found, None, labels, labels.absolute().name, area=area, replace=replace)
@@ -62,10 +62,10 @@ def export_labels(
 ) -> None:
     """Write the labels as files that a GIS, `labels import` and `train` read."""
     from overflight.outputs import publish
-    from overflight_workers.catalogue import images, labels
+    from overflight_workers.catalogue import images, label_files
 
     with _opened(project) as (workspace, found), TemporaryDirectory(prefix="overflight-") as drafts:
-        labelled = labels.labelled(workspace, images.ready(workspace, found))
-        labels.write_files(workspace, found, labelled, Path(drafts), ending)
+        labelled = label_files.labelled(workspace, images.ready(workspace, found))
+        label_files.write_files(workspace, found, labelled, Path(drafts), ending=ending)
         files = publish(out, {path.name: path for path in sorted(Path(drafts).iterdir())})
     typer.echo("\n".join(map(str, files)))

@@ -11,15 +11,26 @@ from werkzeug.exceptions import Forbidden, Unauthorized
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import credentials, projects
 from overflight_workers.catalogue.credentials import Kind
-from overflight_workers.catalogue.tables import Credential, Image, Import, Order, Project, Upload, User, Version
+from overflight_workers.catalogue.tables import (
+    Credential,
+    Example,
+    Image,
+    Import,
+    Order,
+    Project,
+    Upload,
+    User,
+    Version,
+)
 from overflight_workers.catalogue.workspace import found, missing
 from overflight_workers.record import tables
 
-_PARTS: dict[str, type[Image | Import | Upload | Version]] = {
+_PARTS: dict[str, type[Image | Import | Upload | Version | Example]] = {
     "image": Image,
     "import": Import,
     "upload": Upload,
     "model": Version,
+    "example": Example,
 }
 
 

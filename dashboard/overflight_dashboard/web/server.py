@@ -2,8 +2,9 @@
 
 import logging
 import socket
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
 
 import waitress
 
@@ -14,43 +15,47 @@ from overflight_dashboard.web.app import create_app
 from overflight_dashboard.web.services import Services
 from overflight_dashboard.web.settings import WebSettings
 from overflight_workers.catalogue import accounts, filing, uploads
-from overflight_workers.catalogue.workspace import open_workspace
+from overflight_workers.catalogue.coach import coaching
+from overflight_workers.catalogue.workspace import Workspace, open_workspace
 
 _THREADS = 12
 
 
-def serve(host: str, port: int, workers: int | None, say: Callable[[str], None]) -> None:
-    """Until interrupted."""
-    settings = WebSettings()
+@contextmanager
+def dashboard(settings: WebSettings, host: str, port: int, workers: int | None) -> Iterator[tuple[Any, str, Workspace]]:
+    """A server that is yet to be run, its address and its workspace. Its jobs and labeling loops run already."""
     sources = Sources(settings.roots)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a map asks for many tiles at once
     with open_workspace(settings.site()) as workspace:
         conductor = filing.conductor_of(workspace)
-        with conductor.running(workers), _listening(host, port) as listener:
+        with conductor.running(workers), coaching(workspace), _listening(host, port) as listener:
             uploads.clear_stale(workspace)
-            app = create_app(Services(workspace, conductor, sources, settings))
             # Behind a proxy every request has the proxy's address, and one guesser would lock everybody out.
             proxy = {"trusted_proxy": settings.proxy, "trusted_proxy_headers": "x-forwarded-for"}
             server = waitress.create_server(
-                app,
+                create_app(Services(workspace, conductor, sources, settings)),
                 sockets=[listener],
                 threads=_THREADS,
                 ident=None,
                 connection_limit=500,
                 asyncore_use_poll=True,
-                max_request_body_size=PIECE_BYTES
-                + 1,  # waitress takes in a whole body before anyone is asked who sent it
+                max_request_body_size=PIECE_BYTES + 1,  # waitress takes in a whole body before asking who sent it
                 **(proxy if settings.proxy else {}),
             )
-            origin = settings.public_url or _origin(listener)
-            welcome = f"Overflight is at {origin}. Press Ctrl-C to stop."
-            if secret := accounts.first_link(workspace):
-                link = settings.link_to(origin, secret)
-                welcome += f"\nMake the first account with this link, which works once:\n\n  {link}\n"
-            say(welcome)
             with closing(server):
-                server.run()
+                yield server, settings.public_url or _origin(listener), workspace
+
+
+def serve(host: str, port: int, workers: int | None, say: Callable[[str], None]) -> None:
+    """Until interrupted."""
+    with dashboard(settings := WebSettings(), host, port, workers) as (server, origin, workspace):
+        welcome = f"Overflight is at {origin}. Press Ctrl-C to stop."
+        if secret := accounts.first_link(workspace):
+            link = settings.link_to(origin, secret)
+            welcome += f"\nMake the first account with this link, which works once:\n\n  {link}\n"
+        say(welcome)
+        server.run()
 
 
 def _listening(host: str, port: int) -> socket.socket:

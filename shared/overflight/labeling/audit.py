@@ -17,7 +17,7 @@ from overflight.files import Data
 from overflight.labeling.judging import Scores
 from overflight.labeling.pool import Pool
 from overflight.labeling.verdicts import Flags, MarksByImage, touch
-from overflight.labels.marks import Meaning
+from overflight.labels.marks import Marks, Meaning
 from overflight.objects.candidates import Indexes
 
 SHARE = 0.1  # of the questions
@@ -51,6 +51,14 @@ class Standing(Data):
 def is_turn(question: int) -> bool:
     """Whether a labeler's question with this number, from 0, comes from the audit list."""
     return int((question + 1) * SHARE) > int(question * SHARE)
+
+
+def is_held_back(marks: Marks, is_audit: Flags) -> Flags:
+    """On complete ground a thing that is left out would be taught as background, so there no answer is held back."""
+    complete = shapely.STRtree(marks.shapes[marks.meanings == Meaning.COMPLETE])
+    held_back = is_audit.copy()
+    held_back[np.flatnonzero(is_audit)[complete.query(marks.shapes[is_audit], "intersects")[0]]] = False
+    return held_back
 
 
 def draw(pool: Pool, scores: Scores, is_open: Flags) -> None:

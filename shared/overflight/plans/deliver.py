@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from overflight.files import Data
-from overflight.plans import detect, evaluate, export, findings, ingest, learning_curve, train
+from overflight.plans import advice, detect, evaluate, export, findings, ingest, learning_curve, train
+from overflight.plans import round as rounds
 from overflight.plans.plan import Job, Json, Results
 from overflight.studies import publishing
 
@@ -14,6 +15,8 @@ _BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
     "ingest": ingest.deliver,
     "findings": findings.deliver,
     "candidates": findings.deliver,
+    "round": rounds.deliver,
+    "advice": advice.deliver,
     "export": export.deliver,
     "learning-curve": learning_curve.deliver,
 }

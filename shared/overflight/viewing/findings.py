@@ -1,7 +1,7 @@
 """What was found in one image, as a folder that answers a map's questions quickly. `storing` writes it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from overflight.objects.export import Columns
 from overflight.objects.layer import HEIGHTS, Objects, Origins, origin_type
 from overflight.viewing import tables
 from overflight.viewing.geojson import collection, simplified
-from overflight.viewing.levels import Levels
+from overflight.viewing.levels import TILE_PX, Levels
 from overflight.viewing.shading import StoredShading
 from overflight.viewing.shapes import TOLERANCE_PX, StoredShapes
 
@@ -29,6 +29,7 @@ RECORD = np.dtype(
 HUNDREDTHS = np.arange(101) / 100
 _FINE_STEPS = np.arange(10_001) / 10_000
 _BATCH = 20_000
+_MOST_TILES = 400
 
 
 def standings(objects: Objects, threshold: float) -> NDArray[np.float64]:
@@ -138,6 +139,23 @@ class Findings:
         """In the pixels of `header.grid`."""
         records = self.records[ids]
         return Objects(self._shapes.whole(ids), records["score"], records["heights_m"], self.origins[ids])
+
+    def ids_in(self, bounds: Sequence[float], least_score: float) -> NDArray[np.int64]:
+        """Of the objects in the tiles of outlines that a box of the image's pixels touches."""
+        side, to_grid = TILE_PX << self.summary.outline_level, ~self._levels.grid.to_image
+        (left, top), (right, bottom) = (np.array(to_grid @ corner, int) // side for corner in (bounds[:2], bounds[2:]))
+        tiles = [(self.summary.outline_level, x, y) for x in range(left, right + 1) for y in range(top, bottom + 1)]
+        if len(tiles) > _MOST_TILES:
+            raise InputError("That area is too large to have been looked at. Draw a smaller one.")
+        ids = np.unique(
+            np.concatenate(
+                [
+                    np.zeros(0, np.int64),
+                    *(self._shapes.in_tile(*tile)[0] for tile in tiles if self._levels.window(*tile)),
+                ]
+            )
+        )
+        return np.asarray(ids[self.records["standing"][ids] >= least_score])
 
     def batches(self, least_score: float) -> Iterator[Objects]:
         """All that stand at least this high, in at least one batch."""

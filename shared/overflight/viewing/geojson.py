@@ -1,5 +1,8 @@
 """Outlines as a browser gets them: with no more detail than it can show."""
 
+import json
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -27,9 +30,13 @@ def simplified(shapes: Shapes, tolerance: float) -> Shapes:
 
 
 def collection(ids: NDArray[np.int64], scores: NDArray[np.float64], shapes: Shapes, decimals: int) -> bytes:
+    return features(ids.tolist(), ({"score": score} for score in scores.tolist()), shapes, decimals)
+
+
+def features(ids: Iterable[int], properties: Iterable[Mapping[str, object]], shapes: Shapes, decimals: int) -> bytes:
     geometries = shapely.to_geojson(shapely.transform(shapes, lambda xy: xy.round(decimals)))
-    features = ",".join(
-        f'{{"type":"Feature","id":{number},"properties":{{"score":{score}}},"geometry":{geometry}}}'
-        for number, score, geometry in zip(ids.tolist(), scores.tolist(), geometries, strict=True)
+    listed = ",".join(
+        f'{{"type":"Feature","id":{number},"properties":{json.dumps(own)},"geometry":{geometry}}}'
+        for number, own, geometry in zip(ids, properties, geometries, strict=True)
     )
-    return f'{{"type":"FeatureCollection","features":[{features}]}}'.encode()
+    return f'{{"type":"FeatureCollection","features":[{listed}]}}'.encode()

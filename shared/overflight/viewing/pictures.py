@@ -1,5 +1,6 @@
 """An image's own folder, as the plan `ingest` left it: the image for jobs, and its tiles for the map."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from overflight.errors import ImageError
 from overflight.files import Data, File
 from overflight.imagery.pixels import opened_pixels
 from overflight.imagery.raster import Raster
+from overflight.imagery.tiles import Window, whole
 from overflight.imagery.uploads import worded_for_a_page
 from overflight.viewing.drawing import Encoded, colourings, decode, draw, encode, encode_tile, resized
 from overflight.viewing.levels import Levels
@@ -17,6 +19,7 @@ from overflight.viewing.pyramid import Pyramid
 PREPARED = "prepared"  # the subfolder of all that Overflight made; no image has this name
 MANIFEST = "image.json"
 THUMBNAIL_PX = 480
+CROP_PX, MAX_CROP_PX = 1024, 4096
 
 
 class Manifest(Data):
@@ -73,6 +76,21 @@ class Pictures:
             picture = draw(dataset, levels, window, level)
         return encode_tile(picture, colourings(levels.raster)[colouring])
 
+    def crop(self, window: Window, false_colour: bool = False) -> Encoded:
+        """A window of the image's own pixels, made square on the ground, and halved until it is `CROP_PX` at most."""
+        levels = Levels(self.raster)
+        if (
+            window.clipped(whole(levels.raster.shape)) != window
+            or not 0 < min(window.shape) <= max(window.shape) <= MAX_CROP_PX
+        ):
+            raise ImageError(f"A crop lies within its image, and is 1 to {MAX_CROP_PX} pixels across.")
+        stretch = levels.grid.shape[0] / levels.raster.shape[0]
+        shown = window._replace(top=int(window.top * stretch), bottom=math.ceil(window.bottom * stretch))
+        level = ((max(shown.shape) - 1) // CROP_PX).bit_length()
+        with worded_for_a_page(self._folder), opened_pixels(levels.raster) as dataset:
+            picture = draw(dataset, levels, shown.clipped(whole(levels.grid.shape)), level)
+        return encode(picture, colourings(levels.raster)[int(false_colour and self.has_false_colour)])
+
     def thumbnail(self) -> Encoded:
         """The whole image, `THUMBNAIL_PX` along its longer side, or less if it is smaller."""
         return self._thumbnail
@@ -84,6 +102,6 @@ class Pictures:
             level += 1
         (rows, cols), (down, across) = self._pyramid.pixels(level), self._pyramid.tiles(level)
         tiles = [[self.tile(level, x, y) for x in range(across)] for y in range(down)]
-        whole = np.vstack([np.hstack([decode(tile[0]) for tile in row if tile]) for row in tiles])[:rows, :cols]
+        joined = np.vstack([np.hstack([decode(tile[0]) for tile in row if tile]) for row in tiles])[:rows, :cols]
         scale = min(THUMBNAIL_PX / max(rows, cols), 1)
-        return encode(resized(whole, (max(round(rows * scale), 1), max(round(cols * scale), 1))), (0, 1, 2))
+        return encode(resized(joined, (max(round(rows * scale), 1), max(round(cols * scale), 1))), (0, 1, 2))

@@ -6,8 +6,10 @@ from functools import partial
 from sqlalchemy import select
 
 from overflight.files import Data
+from overflight.plans.advice import Advised
+from overflight.plans.round import Round
 from overflight.plans.train import Trained
-from overflight_workers.catalogue import images, models
+from overflight_workers.catalogue import images, loop, models
 from overflight_workers.catalogue.tables import Order, Project, Version
 from overflight_workers.catalogue.workspace import Workspace, found, remove
 from overflight_workers.conductor import Conductor
@@ -28,6 +30,12 @@ def _file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None])
         report = deliver()
         if order.kind == images.KIND:
             images.file(workspace, project, job_id)
+        elif isinstance(report, Round):
+            loop.file_round(workspace, project, job_id, report)
+            report = None
+        elif isinstance(report, Advised):
+            loop.file_advice(workspace, project, job_id, report)
+            report = None
         elif isinstance(report, Trained):
             models.add(workspace, project, report.model, job_id=job_id)
             report = None  # the model says it all

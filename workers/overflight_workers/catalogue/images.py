@@ -1,5 +1,6 @@
 """A project's imagery: added by a job that makes it ready to view and to map."""
 
+import glob
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
@@ -23,6 +24,7 @@ from overflight_workers.catalogue.tables import (
     Image,
     Import,
     Label,
+    Labeling,
     Order,
     OrderedImage,
     Project,
@@ -142,6 +144,7 @@ def file(workspace: Workspace, project: Project, job_id: int) -> None:
         for image in images:
             row = found(session, Image, image.id)
             row.facts, row.error, row.job_id = image.facts, image.error, None
+        _call_for_a_round(session, project)
 
 
 def ready(workspace: Workspace, project: Project, image_ids: Sequence[int] | None = None) -> list[Image]:
@@ -166,6 +169,11 @@ def rasters_of(workspace: Workspace, project: Project, images: Sequence[Image]) 
     return [Pictures(workspace.folder_of(project, image)).raster for image in images]
 
 
+def _call_for_a_round(session: Session, project: Project) -> None:
+    if labeling := session.get(Labeling, project.id):
+        labeling.wants_round = True
+
+
 def forget_empty_imports(session: Session, project: Project) -> None:
     has_labels = select(Label.id).where(Label.import_id == Import.id).exists()
     for batch in session.scalars(select(Import).where(Import.project_id == project.id, ~has_labels)).all():
@@ -177,13 +185,18 @@ def delete(workspace: Workspace, project: Project, image: Image) -> None:
     with workspace.write() as session:
         orders.refuse_while_used(session, image)
         folders = [workspace.folder_of(project, image)]
+        files: list[Path] = []
         parts = select(Order, OrderedImage.number).join(OrderedImage).where(OrderedImage.image_id == image.id)
         for order, number in session.execute(parts).all():
             out = orders.out_of(workspace, project, order)
-            folders += [out / str(number), workspace.folder_of(project, order) / "labels"]
-            (out / f"{PurePosixPath(image.name).stem}.overlay.png").unlink(missing_ok=True)
+            folders.append(out / str(number))
+            stem = glob.escape(PurePosixPath(image.name).stem)
+            files += [*out.glob(f"{stem}.overlay.png"), *out.parent.glob(f"labels/**/{stem}.gpkg")]
         session.delete(found(session, Image, image.id))
         session.flush()
         forget_empty_imports(session, project)
+        _call_for_a_round(session, project)
     for folder in folders:
         remove(folder)
+    for path in files:
+        path.unlink(missing_ok=True)

@@ -1,10 +1,15 @@
-"""What people type as a name."""
+"""What things are called: names that people type, and numbers."""
 
 import unicodedata
+from typing import Annotated
+
+from pydantic import Field
 
 from overflight_workers.errors import FieldError
 
 MAX_NAME = 100
+MAX_ID = 2**31 - 1
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 
 
 def tidy(name: str, field: str = "name") -> str:

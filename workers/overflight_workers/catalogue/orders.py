@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from overflight.plans.plan import Job
-from overflight_workers.catalogue.tables import Image, Order, OrderedImage, Project, User, Version, new_folder
+from overflight_workers.catalogue.tables import Image, Labeling, Order, OrderedImage, Project, User, Version, new_folder
 from overflight_workers.catalogue.workspace import Workspace, found, remove
 from overflight_workers.errors import ConflictError
 from overflight_workers.record import jobs, tables
@@ -77,6 +77,8 @@ def delete(workspace: Workspace, job_id: int) -> None:
     if status.state == JobState.RUNNING or (workspace.store.is_held(status.key) and status.state == JobState.COMPUTED):
         raise ConflictError(f"Job {job_id} is still running. Cancel it first.")
     with workspace.write() as session:
+        if session.scalar(select(Labeling.project_id).filter_by(pool_job_id=job_id)):
+            raise ConflictError(f"Labelers are being asked about the candidates of job {job_id}, so it must stay.")
         folders = [workspace.store.files(job_id, status.key).root]
         if order := session.get(Order, job_id):
             project = found(session, Project, order.project_id)

@@ -18,15 +18,15 @@ from overflight.plans.learning_curve import learning_curve_job
 from overflight.plans.plan import Job
 from overflight.studies.catalogue import STUDIES, study_job
 from overflight.studies.sets import LabelledSet
+from overflight_workers.catalogue import edits, label_files, models, orders
 from overflight_workers.catalogue import images as imagery
-from overflight_workers.catalogue import labels, models, orders
+from overflight_workers.catalogue.label_files import Use
+from overflight_workers.catalogue.names import MAX_ID, Id
 from overflight_workers.catalogue.orders import Draft
 from overflight_workers.catalogue.tables import Image, Order, Project, User, Version
 from overflight_workers.catalogue.workspace import Workspace, missing, removed_on_error
 from overflight_workers.errors import ConflictError, FieldError
 
-MAX_ID = 2**31 - 1
-Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 Seed = Annotated[int, Field(ge=0, le=MAX_ID)]
 Steps = Annotated[int, Field(ge=1, le=1_000_000)]
 Score = Annotated[float, Field(ge=0, le=1)]
@@ -55,13 +55,12 @@ class _OnImages(Request):
     def rasters(self, draft: Draft, only_labelled: bool = False) -> list[Raster]:
         draft.images = imagery.ready(draft.workspace, draft.project, self.image_ids)
         if only_labelled:
-            draft.images = labels.labelled(draft.workspace, draft.images)
+            draft.images = label_files.labelled(draft.workspace, draft.images)
         angles = self.model_dump(include={name for name in type(self).model_fields if name.endswith("_deg")})
         return api.rasters_at(imagery.rasters_of(draft.workspace, draft.project, draft.images), None, angles, self.time)
 
     def labels(self, draft: Draft) -> Path:
-        labels.write_files(draft.workspace, draft.project, draft.images, draft.folder / "labels", "gpkg")
-        return draft.folder / "labels"
+        return label_files.write_files(draft.workspace, draft.project, draft.images, draft.folder / "labels")
 
 
 class Train(_OnImages):
@@ -79,6 +78,8 @@ class Train(_OnImages):
     def job(self, draft: Draft) -> Job:
         rasters = self.rasters(draft, only_labelled=True)
         options = self.model_dump(include={"seed", "steps", "policy", "operators", "depth", "price", "approximator"})
+        with draft.workspace.read() as session:
+            options["parts"] = edits.part_labels(session, draft.project)
         job = api.training_job(rasters, self.labels(draft), draft.project.target, draft.out / "model", **options)
         return job if self.kind == "train" else learning_curve_job(job, draft.out)
 
@@ -132,7 +133,7 @@ class Evaluate(_WithModel):
 
 
 class Export(Request):
-    """Write the result of a detection as a file to download."""
+    """Write a detection as a file to download. What people accepted, mended or deleted wins over it."""
 
     kind: Literal["export"]
     job_id: Id = Field(description="Of the detection.")
@@ -153,7 +154,11 @@ class Export(Request):
             raise FieldError("image_ids", f"Job {self.job_id} did not map {strays[0]}.")
         folders = [orders.out_of(workspace, project, order) / str(numbers[image.id]) for image in draft.images]
         pairs = list(zip(imagery.rasters_of(workspace, project, draft.images), folders, strict=True))
-        return export.export_job(pairs, self.format, self.least_score, draft.out)
+        corrected = label_files.with_labels(workspace, draft.images, Use.CORRECTIONS) if order.kind == "detect" else []
+        folder = label_files.write_files(workspace, project, corrected, draft.folder / "labels", Use.CORRECTIONS)
+        return export.export_job(
+            pairs, self.format, self.least_score, draft.out, corrections=folder if corrected else None
+        )
 
 
 class Study(Request):
@@ -184,7 +189,7 @@ class Study(Request):
 
     def _set(self, draft: Draft, test_ids: list[int]) -> LabelledSet:
         workspace, project = draft.workspace, draft.project
-        draft.images = labels.labelled(workspace, imagery.ready(workspace, project))
+        draft.images = label_files.labelled(workspace, imagery.ready(workspace, project))
         splits: dict[str, list[Image]] = {"train": [], "test": []}
         for image in draft.images:
             splits["test" if image.id in test_ids else "train"].append(image)
@@ -192,7 +197,7 @@ class Study(Request):
             raise FieldError("test_image_ids", "Test on some of the labelled images, and leave at least one to teach.")
         folder = draft.folder / "labels" / "this project"  # reports call a set by its folder's name
         for split, images in splits.items():
-            labels.write_files(workspace, project, images, folder / split / "labels", "gpkg")
+            label_files.write_files(workspace, project, images, folder / split / "labels")
         rasters = {split: imagery.rasters_of(workspace, project, images) for split, images in splits.items()}
         return LabelledSet(folder, project.target, None, rasters)
 

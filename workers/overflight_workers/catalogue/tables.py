@@ -4,7 +4,7 @@ import secrets
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, Text, UniqueConstraint, false, true
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from overflight_workers.record.database import Now
@@ -138,6 +138,11 @@ class Label(Base):
     top: Mapped[int]
     right: Mapped[int]
     bottom: Mapped[int]
+    # Labels from the labeling view are never deleted. The ids have no constraint: SQLite cannot add one.
+    edit_id: Mapped[int | None] = mapped_column(index=True)  # that made it
+    removed_by_id: Mapped[int | None] = mapped_column(index=True)  # the edit that mended or erased it
+    is_live: Mapped[bool] = mapped_column(server_default=true())  # neither undone, removed nor a second opinion
+    audit_weight: Mapped[float | None]  # None unless it answers a question of the audit sample
 
 
 class LabelCount(Base):
@@ -160,6 +165,7 @@ class Version(Part):
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"))
     note: Mapped[str] = mapped_column(default="")
     threshold: Mapped[float | None]  # None: as it was trained
+    is_from_labeling: Mapped[bool] = mapped_column(server_default=false(), default=False)
 
 
 class Order(Base):
@@ -183,3 +189,86 @@ class OrderedImage(Base):
     job_id: Mapped[int] = mapped_column(ForeignKey("orders.job_id", ondelete="CASCADE"), primary_key=True)
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id", ondelete="CASCADE"), primary_key=True, index=True)
     number: Mapped[int]  # its place in the job's spec
+
+
+class Labeling(Base):
+    """A project's labeling loop: its settings, and how far its judge and its network have followed the labels."""
+
+    __tablename__ = "labelings"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True)
+    is_on: Mapped[bool] = mapped_column(default=False)
+    instructions: Mapped[str] = mapped_column(default="")
+    repeat_share: Mapped[float] = mapped_column(default=0.1)
+    size_m: Mapped[float | None]
+    strategy: Mapped[str] = mapped_column(default="active")
+    seed: Mapped[int] = mapped_column(default=0)
+    steps: Mapped[int | None]
+    asked: Mapped[int] = mapped_column(default=0)  # questions handed out, but for repeats
+    revision: Mapped[int] = mapped_column(default=0)  # rises with every change that the judge should follow
+    advised_revision: Mapped[int] = mapped_column(default=-1)
+    advised_asked: Mapped[int] = mapped_column(default=0)
+    starts_afresh: Mapped[bool] = mapped_column(default=False)  # whether the next round drops the last one's network
+    wants_round: Mapped[bool] = mapped_column(default=False)
+    edits_at_round: Mapped[int] = mapped_column(default=0)
+    pool_job_id: Mapped[int | None]  # the round whose candidates are being asked about
+    round_job_id: Mapped[int | None]  # the next round, until it is delivered
+    advice_job_id: Mapped[int | None]
+    candidates: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None] = mapped_column(Prose)
+
+
+class Question(Part):
+    """A candidate that waits to be asked about, or was."""
+
+    __tablename__ = "questions"
+    __table_args__ = (Index(None, "project_id", "user_id", "is_answered"), _NEVER_AGAIN)
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id", ondelete="CASCADE"), index=True)
+    wkb: Mapped[bytes]
+    audit_weight: Mapped[float | None]
+    first_id: Mapped[int | None] = mapped_column(index=True)  # the question that this one repeats
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # None while it waits
+    held_until: Mapped[float | None]
+    is_answered: Mapped[bool] = mapped_column(default=False)
+    is_disputed: Mapped[bool] = mapped_column(default=False)
+
+
+class Edit(Part):
+    """One change to the labels, with who made it and when."""
+
+    __tablename__ = "edits"
+    __table_args__ = (UniqueConstraint("project_id", "user_id", "key"), _NEVER_AGAIN)
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    key: Mapped[str]  # chosen by the page, so that an edit which is sent twice counts once
+    kind: Mapped[str]
+    image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id", ondelete="CASCADE"), index=True)
+    question_id: Mapped[int | None] = mapped_column(ForeignKey("questions.id", ondelete="CASCADE"), index=True)
+    meaning: Mapped[str | None]
+    seconds: Mapped[float | None]  # that an answer took
+    part: Mapped[str | None]  # JSON: a labelled line, junction or U
+    undone_at: Mapped[float | None]
+    undone_by_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+
+
+class Example(Part):
+    """A shape that an operator shows to labelers, with the answer that it deserves."""
+
+    __tablename__ = "examples"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id", ondelete="CASCADE"), index=True)
+    wkb: Mapped[bytes]
+    meaning: Mapped[str]
+    note: Mapped[str]
+
+
+class Checkpoint(Base):
+    """How the judge stood on the audit sample, after about so many edits."""
+
+    __tablename__ = "checkpoints"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True)
+    step: Mapped[int] = mapped_column(primary_key=True)
+    edits: Mapped[int]
+    standing: Mapped[str]  # JSON

@@ -1,7 +1,8 @@
 """Connections and transactions: all that differs between SQLite and PostgreSQL."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from sqlalchemy import Connection, Double, create_engine, event, make_url
@@ -53,6 +54,8 @@ class Database:
             )
         except (ImportError, NoSuchModuleError) as error:
             raise SettingsError(f"OVERFLIGHT_DATABASE_URL needs a driver that is not installed: {error}") from None
+        # SQLite's writers poll for their turn, with ever longer sleeps. Those of one process can queue instead.
+        self._turn = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
             event.listen(self._engine, "connect", _tune_sqlite)
 
@@ -68,7 +71,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, committed if the block ends without an error."""
-        with self.read() as connection, connection.begin():
+        with uninterrupted(), self._turn, self.read() as connection, connection.begin():
             if self.is_sqlite:
                 # A transaction that starts as a reader fails at once, without waiting, when it meets another writer.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

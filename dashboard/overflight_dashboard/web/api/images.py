@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from overflight.files import Data
 from overflight.imagery.sources import Entry
+from overflight.imagery.tiles import Window
 from overflight.viewing.pictures import Pictures
 from overflight_dashboard.web.api import jobs
 from overflight_dashboard.web.api.jobs import JobShown
@@ -19,8 +20,8 @@ from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import images
 from overflight_workers.catalogue.images import Facts
+from overflight_workers.catalogue.names import Id
 from overflight_workers.catalogue.orders import UNFINISHED
-from overflight_workers.catalogue.requests import Id
 from overflight_workers.catalogue.tables import Image, LabelCount, Project, User
 from overflight_workers.record import tables
 
@@ -50,6 +51,10 @@ class NewImages(Data):
     upload_ids: list[Id] = Field([], max_length=10_000, description="Images, with any world files and .aux.xml.")
     locations: list[Text] = Field([], max_length=10_000, description="Files or folders from `/sources`.")
     resolution_m: float | None = Field(None, gt=0, description="Metres a pixel, for images with no georeferencing.")
+
+
+class Colouring(Data):
+    false_colour: bool = Field(False, description="Shows the fourth band as red, where there is one.")
 
 
 class Place(Paging):
@@ -121,6 +126,16 @@ def get_thumbnail(project: Project, image: Image) -> Response:
 
 
 @routes("GET", "/images/<int:image_id>/tiles/<int:level>/<int:x>/<int:y>", Who.ANYONE, gives="image/*")
-def get_tile(project: Project, image: Image, level: int, x: int, y: int) -> Response:
+def get_tile(project: Project, image: Image, level: int, x: int, y: int, query: Colouring) -> Response:
     """A tile of 256 map pixels. Level 0 is the finest, and tiles count from the top left corner."""
-    return lasting(*pictures_of(project, image).tile(level, x, y) or (None, "image/png"))
+    return lasting(*pictures_of(project, image).tile(level, x, y, query.false_colour) or (None, "image/png"))
+
+
+@routes(
+    "GET", "/images/<int:image_id>/crops/<int:left>/<int:top>/<int:right>/<int:bottom>", Who.ANYONE, gives="image/*"
+)
+def get_crop(
+    project: Project, image: Image, left: int, top: int, right: int, bottom: int, query: Colouring
+) -> Response:
+    """A picture of these pixels of the image, at most 1024 across."""
+    return lasting(*pictures_of(project, image).crop(Window(top, left, bottom, right), query.false_colour))

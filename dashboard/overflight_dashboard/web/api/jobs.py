@@ -19,7 +19,9 @@ from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, dow
 from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import orders, projects, requests
-from overflight_workers.catalogue.requests import AnyRequest, Id
+from overflight_workers.catalogue.loop import ADVICE
+from overflight_workers.catalogue.names import Id
+from overflight_workers.catalogue.requests import AnyRequest
 from overflight_workers.catalogue.tables import Order, OrderedImage, Project, User, Version
 from overflight_workers.catalogue.workspace import found
 from overflight_workers.errors import NotFoundError
@@ -27,7 +29,9 @@ from overflight_workers.record.status import JobStatus
 from overflight_workers.record.tables import JobState, jobs
 
 routes = Routes("jobs")
-Kind = Literal["ingest", "candidates", "train", "detect", "evaluate", "learning-curve", "export", "study", "command"]
+Kind = Literal[
+    "ingest", "candidates", "train", "detect", "evaluate", "learning-curve", "export", "study", "round", "command"
+]
 
 # A report holds its own scripts. In a sandbox they have no origin, so they reach neither the API nor the cookie.
 _REPORT_POLICY = (
@@ -125,7 +129,7 @@ def _shown(status: JobStatus, facts: dict[str, Any]) -> JobShown:
     )
 
 
-def _shown_many(job_ids: Sequence[int]) -> list[JobShown]:
+def shown_many(job_ids: Sequence[int]) -> list[JobShown]:
     images = select(func.count()).where(OrderedImage.job_id == jobs.c.id).scalar_subquery()
     query = (
         select(jobs.c.id, Order.kind, Order.project_id, Project.name.label("project_name"), User.name.label("by"))
@@ -134,7 +138,7 @@ def _shown_many(job_ids: Sequence[int]) -> list[JobShown]:
         .outerjoin(Project, Project.id == Order.project_id)
         .outerjoin(User, User.id == Order.user_id)
         .outerjoin(Version, Version.id == Order.model_id)
-        .where(jobs.c.id.in_(job_ids))
+        .where(jobs.c.id.in_(job_ids), Order.kind.is_distinct_from(ADVICE))
     )
     with workspace().read() as record:
         facts = {(own := row._asdict()).pop("id"): own for row in record.execute(query)}
@@ -143,7 +147,7 @@ def _shown_many(job_ids: Sequence[int]) -> list[JobShown]:
 
 
 def shown_one(job_id: int) -> JobShown:
-    if not (shown := _shown_many([job_id])):
+    if not (shown := shown_many([job_id])):
         raise NotFoundError(f"There is no job {job_id}.")
     return shown[0]
 
@@ -151,7 +155,9 @@ def shown_one(job_id: int) -> JobShown:
 def visible_to(user: User) -> Any:
     """A condition on `jobs` joined to their orders. A labeler sees only what is shown on the map."""
     own = Order.project_id.in_(projects.ids_of(user))
-    return own | Order.job_id.is_(None) if user.is_operator else own & (Order.kind == "detect")
+    if not user.is_operator:
+        return own & (Order.kind == "detect")
+    return own & (Order.kind != ADVICE) | Order.job_id.is_(None)
 
 
 def _files(project: Project | None, order: Order | None) -> dict[str, Path]:
@@ -176,7 +182,7 @@ def list_jobs(user: User, query: Filter) -> Page[JobShown]:
     if query.image_id:
         wanted = wanted.where(jobs.c.id.in_(select(OrderedImage.job_id).filter_by(image_id=query.image_id)))
     with workspace().read() as record:
-        return query.of_rows(record, wanted, lambda rows: _shown_many([row[0] for row in rows]))
+        return query.of_rows(record, wanted, lambda rows: shown_many([row[0] for row in rows]))
 
 
 @routes("POST", "/jobs", Who.OPERATOR, 202)

@@ -1,6 +1,6 @@
 """Importing, exporting and viewing labels."""
 
-import json
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Literal
@@ -13,13 +13,14 @@ from sqlalchemy import select
 
 from overflight.files import Data
 from overflight.labels.survey import Form
+from overflight.viewing.geojson import features
 from overflight.viewing.levels import Levels
 from overflight_dashboard.web.api.images import pictures_of
 from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Shown, download
 from overflight_dashboard.web.services import workspace
-from overflight_workers.catalogue import labels, uploads
-from overflight_workers.catalogue.requests import Id
+from overflight_workers.catalogue import imports, label_files, labels, uploads
+from overflight_workers.catalogue.names import Id
 from overflight_workers.catalogue.tables import Image, Import, Project, User
 
 routes = Routes("labels")
@@ -55,9 +56,9 @@ def _shown(rows: Rows) -> list[ImportShown]:
 @routes("GET", "/projects/<int:project_id>/imports", Who.OPERATOR)
 def list_imports(project: Project, query: Paging) -> Page[ImportShown]:
     """The imports that a project's labels came from, newest first."""
-    imports = select(Import, User.name).outerjoin(User).where(Import.project_id == project.id)
+    its_own = select(Import, User.name).outerjoin(User).where(Import.project_id == project.id)
     with workspace().read() as record:
-        return query.of_rows(record, imports.order_by(Import.id.desc()), _shown)
+        return query.of_rows(record, its_own.order_by(Import.id.desc()), _shown)
 
 
 @routes("POST", "/projects/<int:project_id>/imports", Who.OPERATOR, 201)
@@ -68,7 +69,7 @@ def import_labels(user: User, project: Project, body: NewImport) -> ImportShown:
     with TemporaryDirectory(dir=workspace().folder_of(project, files[0])) as scratch:
         (folder := Path(scratch, "the upload")).mkdir()
         first, *others = (uploads.link_into(workspace(), project, file, folder) for file in files)
-        batch = labels.import_file(
+        batch = imports.import_file(
             workspace(),
             project,
             user,
@@ -85,7 +86,7 @@ def import_labels(user: User, project: Project, body: NewImport) -> ImportShown:
 @routes("DELETE", "/imports/<int:import_id>", Who.OPERATOR)
 def delete_import(batch: Import) -> None:
     """Delete the labels that one import brought."""
-    labels.delete_import(workspace(), batch)
+    imports.delete_import(workspace(), batch)
 
 
 @routes("GET", "/projects/<int:project_id>/labels", Who.OPERATOR, gives="application/zip")
@@ -93,7 +94,7 @@ def export_labels(project: Project, query: Wanted) -> Response:
     """A zip with one file for each labelled image. It imports again, and `overflight train` reads its files."""
     file = TemporaryFile()  # noqa: SIM115 (the response closes it)
     try:
-        labels.write_zip(workspace(), project, query.format, file)
+        label_files.write_zip(workspace(), project, query.format, file)
     except BaseException:
         file.close()
         raise
@@ -110,14 +111,10 @@ def get_label_tile(project: Project, image: Image, level: int, x: int, y: int) -
     reach, to_image = window.grown(8 << level).bounds, levels.grid.to_image
     box = (*(to_image @ reach[:2]), *(to_image @ reach[2:]))
     with workspace().read() as record:
-        rows = list(labels.in_view(record, image, box, level))
-    shapes = shapely.clip_by_rect(shapely.from_wkb(np.array([wkb for _, _, wkb in rows], object)), *box)
-    shapes = shapely.transform(shapely.simplify(shapes, 2**level / 8), lambda xy: xy.round(2))
-    features = ",".join(
-        f'{{"type":"Feature","id":{key},"properties":{{"meaning":{json.dumps(meaning)}}},"geometry":{geometry}}}'
-        for (key, meaning, _), geometry, is_empty in zip(
-            rows, shapely.to_geojson(shapes), shapely.is_empty(shapes), strict=True
-        )
-        if not is_empty
-    )
-    return Response(f'{{"type":"FeatureCollection","features":[{features}]}}', mimetype=GEOJSON)
+        rows = labels.in_view(record, image, box, level)
+    shapes = shapely.clip_by_rect(shapely.from_wkb(np.array([row.wkb for row in rows], object)), *box)
+    is_there = ~shapely.is_empty(shapes)
+    shown = list(compress(rows, is_there))
+    properties = [{"meaning": row.meaning, "is_imported": row.edit_id is None} for row in shown]
+    shapes = shapely.simplify(shapes[is_there], 2**level / 8)
+    return Response(features([row.id for row in shown], properties, shapes, 2), mimetype=GEOJSON)

@@ -17,7 +17,8 @@ from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, Text, download
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import models, uploads
-from overflight_workers.catalogue.requests import Id, Score
+from overflight_workers.catalogue.names import Id
+from overflight_workers.catalogue.requests import Score
 from overflight_workers.catalogue.tables import Project, Version
 from overflight_workers.catalogue.workspace import found
 
@@ -30,6 +31,7 @@ class ModelShown(Shown):
     number: int = Field(description="Of the version, within its project.")
     note: str
     job_id: int | None
+    is_from_labeling: bool = Field(description="From a round of labeling. The last one's judge follows the answers.")
     created_at: Moment
     is_current: bool
     is_chosen: bool = Field(description="A chosen version stays current. Until one is, the newest is current.")
@@ -103,7 +105,8 @@ def get_model(project: Project, model: Version) -> ModelInFull:
     search = models.training_of(loaded).search
     with workspace().read() as record:
         shown = _shown(record, project, model)
-    return ModelInFull(**dict(shown), graph=graph_of(loaded), sequences=search.sequences, policies=search.policies)
+    sequences, policies = (search.sequences, search.policies) if search else (0, {})
+    return ModelInFull(**dict(shown), graph=graph_of(loaded), sequences=sequences, policies=policies)
 
 
 @routes("PATCH", "/models/<int:model_id>", Who.OPERATOR)

@@ -1,0 +1,104 @@
+"""Keeping every project's labeling loop going. All its state is in the record, so a restart loses nothing."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import select
+
+from overflight.errors import InputError
+from overflight.labeling.models import is_round_due
+from overflight_workers.catalogue import loop, orders
+from overflight_workers.catalogue.orders import UNFINISHED
+from overflight_workers.catalogue.tables import Labeling, Order, Project
+from overflight_workers.catalogue.workspace import Workspace, found
+from overflight_workers.errors import ConflictError, NotFoundError
+
+_POLL_S = 0.2
+_PAUSE_S = 1.0  # between two advices for one project, which would otherwise take a core and the record for themselves
+_REFILL_AFTER = 100  # questions handed out
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def coaching(workspace: Workspace) -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=_keep_on, args=(workspace, stop), name="coach")
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _keep_on(workspace: Workspace, stop: threading.Event) -> None:
+    advised_at: dict[int, float] = {}
+    while not stop.wait(_POLL_S):
+        try:
+            with workspace.read() as session:
+                loops = session.execute(select(Project, Labeling).join(Labeling).where(Labeling.is_on)).all()
+            for project, labeling in loops:
+                try:
+                    _coach(workspace, project, labeling, advised_at)
+                except InputError as error:
+                    with suppress(NotFoundError), workspace.write() as session:  # unless the project was deleted
+                        found(session, Labeling, project.id).error = str(error)
+        except Exception:  # the database may come back
+            _log.exception("The labeling loops are held up")
+            stop.wait(5)
+
+
+def is_due(workspace: Workspace, labeling: Labeling) -> bool:
+    """Whether a round is running, or about to."""
+    with workspace.read() as session:
+        edits = loop.count_edits(session, labeling.project_id)
+    is_wanted = labeling.wants_round or labeling.pool_job_id is None or labeling.round_job_id is not None
+    return is_wanted or is_round_due(edits, labeling.edits_at_round)
+
+
+def _coach(workspace: Workspace, project: Project, labeling: Labeling, advised_at: dict[int, float]) -> None:
+    """After a failure the loop waits for an operator, or it would fail over and over."""
+    if _collect(workspace, labeling) or labeling.advice_job_id:
+        return
+    is_behind = labeling.revision != labeling.advised_revision
+    may_advise = labeling.pool_job_id and time.monotonic() - advised_at.get(project.id, 0) > _PAUSE_S
+    may_be_due = labeling.wants_round or labeling.pool_job_id is None or (is_behind and may_advise)
+    if may_be_due and labeling.error is None and labeling.round_job_id is None and is_due(workspace, labeling):
+        loop.place_round(workspace, project)
+    if may_advise and (is_behind or labeling.asked - labeling.advised_asked >= _REFILL_AFTER):
+        advised_at[project.id] = time.monotonic()
+        loop.place_advice(workspace, project, labeling)
+
+
+def _collect(workspace: Workspace, labeling: Labeling) -> bool:
+    """Take note of the loop's jobs that have ended, and delete those that are done with. Tells whether any had."""
+    pending = {"round_job_id": labeling.round_job_id, "advice_job_id": labeling.advice_job_id}
+    if not any(pending.values()):
+        return False
+    statuses = {each.id: each for each in workspace.ledger.statuses(list(filter(None, pending.values())))}
+    ended = {
+        column: statuses.get(job_id)
+        for column, job_id in pending.items()
+        if job_id and (job_id not in statuses or statuses[job_id].state not in UNFINISHED)
+    }
+    for column, status in ended.items():
+        cause = workspace.ledger.cause(status.id) if status else None
+        with workspace.write() as session:
+            row = found(session, Labeling, labeling.project_id)
+            setattr(row, column, None)
+            if status and cause:
+                row.error = f"“{status.title}” stopped: {cause}"
+                if column == "advice_job_id":  # the next answer tries again
+                    row.advised_revision, row.advised_asked = row.revision, row.asked
+            is_spent = (Order.kind == loop.ADVICE) & (Order.job_id != (row.advice_job_id or 0))
+            if row.round_job_id is None and row.advice_job_id is None:  # nothing reads an older pool any more
+                is_spent |= (Order.kind == loop.ROUND) & (Order.job_id < (row.pool_job_id or 0))
+            job_ids = session.scalars(select(Order.job_id).where(Order.project_id == row.project_id, is_spent)).all()
+        for job_id in job_ids:
+            with suppress(ConflictError, NotFoundError):
+                orders.delete(workspace, job_id)
+    return bool(ended)
