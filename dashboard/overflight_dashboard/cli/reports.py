@@ -65,7 +65,6 @@ def _sampled(training: Training) -> list[str]:
 
 def _of_policies(about: About) -> list[str]:
     assert about.training is not None
-    assert about.training.search is not None
     results = about.training.search.policies
     first = next(iter(results.values()))
     if first.cost is None:
@@ -150,7 +149,6 @@ def _of_evaluation(result: Evaluated) -> str:
 def _of_explanation(result: Explained) -> str:
     about = result.about
     assert about.training is not None
-    assert about.training.search is not None
     search = about.training.search
     lines = [
         f"A model of {about.target}, with the policy {about.policy}.",

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from overflight.errors import InputError
 from overflight.labeling import audit
-from overflight.labeling.judging import Judges, Scores, of_outlines
+from overflight.labeling.judging import Judges, Scores, good_enough, of_outlines
 from overflight.labeling.pool import Pool
 from overflight.labeling.verdicts import MarksByImage, Verdicts, shared_share, verdicts
 from overflight.learning import judge
@@ -19,7 +19,7 @@ from overflight.targets import TARGETS
 
 Strategy = Literal["active", "random"]
 
-_COLD_SHARE = 0.25  # of the questions, once the network has candidates of its own
+_COLD_SHARE = 0.4  # of the questions, once the network has candidates of its own
 _MAY_SHARE = 0.3  # of the smaller of two questions' boxes
 _CLEARLY = 0.15  # of a score
 _OUTDONE = 2.0  # less log weight. Such a candidate still teaches the judge, but a yes gives the network a poor outline
@@ -58,7 +58,7 @@ def follow(
     best = np.argpartition(-keys, drawn - 1)[:drawn] if drawn else rows
     rows, keys = rows[best], keys[best]
     if strategy == "active":
-        keys -= _OUTDONE * np.array([_is_outdone(pool, scores, row) for row in rows], bool)
+        keys -= _OUTDONE * np.array([_is_outdone(pool, scores, row) for row in rows.tolist()], np.float64)
     asked = _apart(pool, rows[np.argsort(-keys)], count)
     return Advice(asked, audit_rows, audit_weights, scores, judges)
 
@@ -67,7 +67,9 @@ def _log_weights(pool: Pool, rows: Indexes, scores: Scores, said: Verdicts) -> N
     odds, is_cold = log_odds(scores[rows].astype(np.float64)), pool.is_cold[rows]
     if said.weights @ said.is_right < judge.FEWEST <= said.weights @ said.is_wrong:
         return 2 * odds  # the prior was too hopeful, so try its best
-    weights = near_the_boundary(odds)
+    # A looser draw among the cold start's finds kinds of thing that neither the judge nor the network knows yet.
+    boundary = log_odds(good_enough(TARGETS[pool.origin.subject.target])) / 2
+    weights = near_the_boundary(odds - boundary) * np.where(is_cold, 0.5, 1)
     for kind, share in ((is_cold, _COLD_SHARE), (~is_cold, 1 - _COLD_SHARE)):
         if kind.any():
             weights[kind] += np.log(share) - np.logaddexp.reduce(weights[kind])

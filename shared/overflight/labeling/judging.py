@@ -10,6 +10,7 @@ from overflight.labeling.verdicts import Flags, Verdicts
 from overflight.learning import judge
 from overflight.objects.features import NAMES
 from overflight.operators.contract import Arrays
+from overflight.targets import Target
 
 Scores = NDArray[np.float32]
 
@@ -30,6 +31,14 @@ class Judges(NamedTuple):
             scores[rows][is_cold] = judge.score(cold, features[is_cold])
             scores[rows][~is_cold] = judge.score(network, features[~is_cold, MEASURED])
         return scores
+
+
+def good_enough(target: Target) -> float:
+    """The score from which a candidate is believed.
+
+    Crowns have no sharp edge, so many a fair outline of one is called rough, and their scores run low.
+    """
+    return 0.15 if target.is_round else 0.4
 
 
 def of_outlines(pool: Pool, said: Verdicts) -> Judges:

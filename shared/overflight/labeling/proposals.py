@@ -53,8 +53,8 @@ def cold_part(origin: Origin, grid: Grid, tile: Tile, patch: Patch) -> Part:
     outlines, frame = mended(outlines[is_own]), shapely.box(*whole(tile.window.shape).bounds)
     crosses = ~shapely.covers(frame, outlines)
     outlines[crosses] = shapely.buffer(shapely.intersection(outlines[crosses], frame), 0)
-    features = np.pad(features[is_own], ((0, 0), (0, len(NAMES)))).astype(np.float32)
-    part = Part(mended(moved(outlines, to_image(grid, tile.window))), features, np.ones(len(outlines), bool))
+    padded = np.pad(features[is_own], ((0, 0), (0, len(NAMES)))).astype(np.float32)
+    part = Part(mended(moved(outlines, to_image(grid, tile.window))), padded, np.ones(len(outlines), bool))
     return part[shapely.area(outlines) >= _LEAST_PX2]
 
 
@@ -76,7 +76,7 @@ def with_network(cold: Part, model: Model, grid: Grid, tile: Tile, patch: Patch)
     is_wanted = model.target.is_countable and not patch.is_blank
     rows = np.flatnonzero(tile.core.within(tile.window).holds(own.centres) & is_fit & is_wanted)
     fresh = np.pad(measured[rows], ((0, 0), (features.shape[1] - len(NAMES), 0))).astype(np.float32)
-    outlines = np.array([_outline(own, row, patch.valid.shape[1]) for row in rows], object)
+    outlines = np.array([_outline(own, row, patch.valid.shape[1]) for row in rows.tolist()], np.object_)
     outlines = shapely.simplify(without_pinholes(outlines, _LEAST_PX2), _TOLERANCE_PX)
     return Part(
         np.concatenate([cold.outlines, mended(moved(outlines, placed))]),

@@ -29,10 +29,9 @@ from overflight.objects.candidates import Candidates
 from overflight.objects.selection import select
 from overflight.targets import TARGETS
 
-_BELIEVED = 0.45  # a candidate with this score is taught as an object
-_DOUBTED = 0.2  # and from this score up, its ground is not taught as background
+_DOUBTED = 0.5  # from this share of a score that is good enough, a candidate is not taught as background
 _OCCUPIED = 0.5  # nor is that of one which is this likely to hold some of the target
-_RIM_PX = 4  # beside an object is background, unless something else may be there
+_RIM_PX = 3  # beside an object is background, unless something else may be there
 _MAY_OVERLAP = 0.3  # the share of a believed object that may lie on an accepted one
 _ALIKE_IOU, _MAJORITY = 0.35, 0.45
 # Of 255, which is for ground that a person called empty or complete. A yes says only that an outline is about right.
@@ -99,17 +98,19 @@ class _Believed(NamedTuple):
 
 def _believed(beliefs: Beliefs, place: Place, grid: Grid, patch: Patch, yes: Ids) -> _Believed:
     pool, placed, shape = beliefs.pool, to_image(grid, place.tile.window), patch.valid.shape
+    believed = judging.good_enough(TARGETS[pool.origin.subject.target])
+    doubted = _DOUBTED * believed
     rows = pool.near(place.image, (*placed @ (0, 0), *placed @ shape[::-1]))
-    rows = rows[(beliefs.right[rows] >= _DOUBTED) | (beliefs.occupied[rows] >= _OCCUPIED)]
+    rows = rows[(beliefs.right[rows] >= doubted) | (beliefs.occupied[rows] >= _OCCUPIED)]
     candidates, kept = Candidates.of_outlines(moved(pool.outlines(rows), ~placed), patch.valid)
     rows = rows[kept]
     right, is_cold = beliefs.right[rows].astype(np.float64), pool.is_cold[rows]
     is_free = (candidates.means(yes > 0) < _MAY_OVERLAP) & ~beliefs.is_marked[rows]
-    chosen, ids = select(candidates, right * is_free, _DOUBTED, shape)
-    is_doubted = np.append(False, right[chosen] < _BELIEVED)[ids]
+    chosen, ids = select(candidates, right * is_free, doubted, shape)
+    is_doubted = np.append(False, right[chosen] < believed)[ids]
     is_occupied = np.zeros(shape, bool)
     is_occupied.flat[candidates.pixels[np.repeat(beliefs.occupied[rows] >= _OCCUPIED, candidates.areas_px)]] = True
-    votes = np.where(right >= _DOUBTED, right**2, 0)
+    votes = np.where(right >= doubted, right**2, 0)
     is_disputed = (_by_vote(yes, candidates, votes, is_cold) > 0) != (yes > 0)
     return _Believed(_by_vote(ids * ~is_doubted, candidates, votes, is_cold), is_doubted, is_occupied, is_disputed)
 

@@ -75,8 +75,8 @@ def touch(pool: Pool, image: int, shape: shapely.Geometry) -> Touch:
         common, areas = shapely.area(shapely.intersection(outlines, shape)), shapely.area(outlines)
         shares = common / (areas + shape.area - common), common / areas, common / max(shape.area, 1e-9)
         pool.touched[key] = np.stack([rows, *shares])
-    found, *shares = pool.touched[key]
-    return Touch(found.astype(np.int64), *shares)
+    found = pool.touched[key]
+    return Touch(found[0].astype(np.int64), *found[1:])
 
 
 def verdicts(pool: Pool, marks: MarksByImage) -> Verdicts:

@@ -64,7 +64,7 @@ class Result(Data):
 
 
 class Search(Data):
-    """The offline expansion."""
+    """The offline expansion. A round of labeling has fixed paths, and so no states or policies."""
 
     operators: tuple[str, ...]
     depth: int
@@ -85,7 +85,7 @@ class Training(Data):
     blocks: int
     ground_m2: float
     objects: int
-    search: Search | None  # None for a round of labeling, whose paths are fixed
+    search: Search
     held_out_blocks: int
     held_out: Scores | None  # None when there was too little ground to spare any
     threshold: float  # at which `held_out` was scored. The judge's own may have been changed since

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from overflight.files import Data
 from overflight.plans import detect, evaluate, export, findings, ingest, learning_curve, train
+from overflight.plans import round as rounds
 from overflight.plans.plan import Job, Json, Results
 from overflight.studies import publishing
 
@@ -11,6 +12,7 @@ _BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
     "train": train.deliver,
     "detect": detect.deliver,
     "evaluate": evaluate.deliver,
+    "round": rounds.deliver,
     "ingest": ingest.deliver,
     "findings": findings.deliver,
     "candidates": findings.deliver,

@@ -21,7 +21,7 @@ from overflight.labeling.sampling import choose_places, subject_for
 from overflight.labeling.teaching import Beliefs, lessons_from
 from overflight.labeling.verdicts import verdicts
 from overflight.labels.marks import Marks, Meaning, load_marks
-from overflight.learning.about import About, Training
+from overflight.learning.about import About
 from overflight.learning.model import load_model, load_unchanged
 from overflight.operators.contract import Course
 from overflight.outputs import refuse_unwritable, writing_in
@@ -180,19 +180,8 @@ def _train(unit: Unit) -> Json:
     earlier = previous.folder if previous and (previous.folder / MODEL).exists() else None
     before = load_model(earlier / MODEL).about.training if earlier else None
     network, held = fit_from(course, arrays_in(earlier) if earlier else None)
-    known_px = sum(int(lesson.truth.known[lesson.core.slices].sum()) for lesson in lessons)
-    training = Training(
-        seed=options.seed,
-        steps=options.steps + (before.steps if before else 0),
-        images=tuple(dict.fromkeys(place.signature for place in origin.places)),
-        blocks=len(lessons),
-        ground_m2=round(known_px * subject.resolution_m**2),
-        objects=done.value("ground")["marks"][Meaning.YES],
-        search=None,
-        held_out_blocks=0,
-        held_out=None,
-    )
-    model_of(subject, network, training).save(unit.out / MODEL)
+    steps, objects = options.steps + (before.steps if before else 0), done.value("ground")["marks"][Meaning.YES]
+    model_of(origin, network, lessons, steps, objects).save(unit.out / MODEL)
     save_arrays(unit, held)
     return {}
 

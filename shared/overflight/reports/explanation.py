@@ -131,7 +131,7 @@ def explain(
     if loaded.about.training is None:
         raise ModelError(f"{model} holds no record of its training, so there is nothing to explain.")
     name, search = f"{Path(model).stem}.explained.html", loaded.about.training.search
-    if search is None:
+    if not search.states:
         raise ModelError(
             f"{model} comes from a round of labeling, which runs fixed paths and has no search to explain."
         )

@@ -63,7 +63,6 @@ def _verdicts(results: Results, image: int) -> Picture:
 def _report(unit: Unit) -> tuple[Page, Json, list[str]]:
     about = load_model(Within(unit.earlier, "train").folder("model") / "model").about
     assert about.training is not None
-    assert about.training.search is not None
     search, measure = about.training.search, "iou" if about.is_scored_by_pixels else "f1"
     tested = {policy: Within(unit.earlier, policy).value("report") for policy in Policy}
     score = "pixel IoU" if about.is_scored_by_pixels else "object F1"

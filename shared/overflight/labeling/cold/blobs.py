@@ -9,7 +9,7 @@ from overflight.imagery.pixels import Patch
 from overflight.labeling.cold.guesses import GREEN, INFRARED, LIGHT, ROUGH, Guesses, Planes, looks
 from overflight.labels.drawing import ellipses
 
-_WIDTHS = 1.3 ** np.arange(-3, 5)  # as shares of the usual size
+_WIDTHS = 1.3 ** np.arange(-4, 5)  # as shares of the usual size
 _RADIUS_PX = 4  # every size is sought in a copy of the image at which its blobs have this radius
 _RINGS = np.array([0.35, 0.75, 1.15, 1.6])  # in radii
 _TURNS = np.linspace(0, 2 * np.pi, 12, endpoint=False)
@@ -23,7 +23,9 @@ def blobs(patch: Patch, size_px: float) -> Guesses:
     for width in _WIDTHS:
         radius_px = width * size_px / 2
         shape = [max(round(side * _RADIUS_PX / radius_px), 1) for side in (cols, rows)]
-        small = np.dstack([cv2.resize(planes[..., n], shape, interpolation=cv2.INTER_AREA) for n in range(5)])
+        small = np.dstack([cv2.resize(planes[..., n], shape, interpolation=cv2.INTER_AREA) for n in range(5)]).astype(
+            np.float32
+        )
         places, responses = _summits(small)
         middles = (places + 0.5) * (cols, rows) / shape
         is_seen = patch.valid[middles[:, 1].astype(int), middles[:, 0].astype(int)]
