@@ -5,6 +5,7 @@ import { useAnswer } from "../api/queries";
 import { JobPage } from "../jobs/JobPage";
 import { JobsPage } from "../jobs/JobsPage";
 import { WorkersPage } from "../jobs/WorkersPage";
+import { openOutbox } from "../labeling/outbox";
 import { AccountPage } from "../people/AccountPage";
 import { PeoplePage } from "../people/PeoplePage";
 import { ProjectFrame } from "../projects/ProjectFrame";
@@ -46,6 +47,7 @@ function Pages() {
 
 export function App() {
   const me = useAnswer(["me"], () => body(api.GET("/api/v1/me")));
+  if (me.data) openOutbox(me.data.id);
   return (
     <Loaded query={me}>
       {(user) => (

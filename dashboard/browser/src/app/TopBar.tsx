@@ -1,6 +1,7 @@
 import { CircleUser, LogOut } from "lucide-preact";
 import { Link } from "wouter-preact";
 import { csrfToken } from "../api/client";
+import { SaveStatus } from "../labeling/SaveStatus";
 import { useIsOperator, useMe } from "./context";
 import { NavLink } from "./NavLink";
 
@@ -28,6 +29,7 @@ export function TopBar() {
           </NavLink>
         ))}
       </nav>
+      <SaveStatus quiet />
       <NavLink href="/account" class="topbar-link">
         <CircleUser />
         <span class="unseen">Account of </span>
