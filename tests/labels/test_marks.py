@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -6,7 +7,9 @@ import pytest
 import shapely
 from affine import Affine
 
+import overflight
 from material import UTM, paint, scatter, write_image, write_shapes
+from overflight.api import training_job
 from overflight.errors import LabelError
 from overflight.files import File
 from overflight.imagery.raster import find_images
@@ -18,6 +21,10 @@ from overflight.labels.sources import find_labels
 from overflight.labels.survey import Form, survey
 from overflight.labels.truth import read_truth
 from overflight.learning.blocks import choose_blocks, labelled_m2
+from overflight.plans import train
+from overflight.plans.ground import ground_of
+from overflight.plans.loop import run_in_loop
+from overflight.plans.trial import trial_of
 from overflight.targets import TARGETS
 
 SHAPE = (224, 280)
@@ -157,3 +164,54 @@ def test_marks_that_were_edited_into_nonsense_are_refused(fresh, columns, cause)
     pyogrio.raw.write(path, shapely.to_wkb([ROOF]), values, list(columns), crs=UTM, geometry_type="Polygon")
     with pytest.raises(LabelError, match=cause):
         surveyed(path, images(fresh()), fresh())
+
+
+def write_said(folder, raster, *said):
+    shapes, meanings = np.array([shape for _, shape in said]), np.array([meaning for meaning, _ in said])
+    write_marks(Marks(shapes, meanings, Form.POLYGONS), raster, folder / f"{raster.stem}.gpkg")
+
+
+def test_unclear_ground_is_unknown_and_empty_ground_teaches_but_is_not_scored(fresh):
+    rasters, folder, complete = images(fresh(), "abc"), fresh(), shapely.box(0, 0, 100, 100)
+    rough, unsure, no = shapely.box(5, 15, 35, 65), shapely.box(60, 60, 120, 80), shapely.box(150, 0, 170, 20)
+    said = ("complete", complete), ("rough", rough), ("yes", ROOF), ("unsure", unsure), ("no", no)
+    write_said(folder, rasters[0], *said)
+    write_said(folder, rasters[1], ("erased", no), ("yes", ROOF))
+    write_said(folder, rasters[2], ("unsure", unsure), ("yes", ROOF))
+    found, known = surveyed(folder, rasters, fresh()), (complete - rough - unsure) | ROOF
+    assert (list(found.images), list(found.with_background)) == ([0], [0, 1])
+    for labels, raster, ground in (
+        (found.images[0], rasters[0], known),
+        (found.with_background[0], rasters[0], known | no),
+        (found.with_background[1], rasters[1], no),
+    ):
+        truth = read_truth(labels, raster.grid(), whole(SHAPE), np.ones(SHAPE, bool), Form.POLYGONS, 5, False)
+        assert (truth.known == (burn(np.array([ground]), whole(SHAPE)) > 0)).all()
+        assert len(truth.shapes) == 1
+
+
+@pytest.mark.parametrize("said", [[("no", FRAME)], [("yes", ROOF), ("no", shapely.box(99, 99, 120, 120))]])
+def test_training_needs_some_complete_ground(fresh, said):
+    write_said(folder := fresh(), (rasters := images(fresh()))[0], *said)
+    with pytest.raises(LabelError, match="Training and scoring need some"):
+        surveyed(folder, rasters, fresh())
+
+
+def test_training_and_scoring_on_marks_of_every_meaning(fresh):
+    things, folder, pictures = scatter(SHAPE, 1), fresh(), fresh()
+    write_image(pictures / "a.tif", paint(things, SHAPE))
+    write_image(pictures / "b.tif", paint(things, SHAPE), transform=PLACE @ Affine.scale(5 / 3))
+    a, b = find_images([pictures])
+    unclear = ("rough", things[0].buffer(2)), ("unsure", things[1].buffer(2))
+    write_said(folder, a, ("complete", FRAME), *unclear, *(("yes", thing) for thing in things[2:]))
+    write_said(folder, b, ("no", shapely.box(0, 0, 40, 40) - shapely.union_all(things)), ("yes", things[5]))
+    job = training_job(pictures, folder, "roofs", fresh() / "m", operators="match_colours,threshold,components")
+    job.spec["options"]["parts"] = [label := {"level": "us", "features": [0.0] * 7, "is_roof": True}]
+    with run_in_loop(job) as results:
+        trained = train.deliver(job.spec, results)
+        cuts = zip(ground_of(results).blocks, map(partial(results.value, "cut"), count()), strict=False)
+        (on_b,) = [cut for block, cut in cuts if block.image == 1]
+        assert [each.model_dump(mode="json") for each in trial_of(results).part_labels] == [label]
+    assert on_b["known_px"] > on_b["yes_px"] == 0
+    report = overflight.evaluate(pictures, trained.model, folder)
+    assert (report.hits, report.misses, report.precision, report.left_out) == (len(things) - 2, 0, 1, ["b.tif"])

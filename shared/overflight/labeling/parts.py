@@ -18,6 +18,7 @@ from overflight.learning.model import Model
 from overflight.roofs.blame import Step, Trace, trace
 from overflight.roofs.filters import HANDCRAFTED_FILTERS, Filters
 from overflight.roofs.grouping import Grouping, group
+from overflight.roofs.offer import coarsened
 from overflight.roofs.part_labels import LABELLED_LEVELS, PartLabel, heeding
 from overflight.roofs.parts import Junctions, Lines, Us
 from overflight.roofs.settings import WORKING_RESOLUTION_M, Settings
@@ -27,7 +28,7 @@ __all__ = ["Inspection", "Part", "PartLabel", "filters_from", "filters_of", "ins
 _LONGEST_M = 200.0
 _MOST_PARTS = 30  # of a level
 _NEAR_M = 6.0  # the mean distance from a part to the outline
-_ALIGN_PX = 16  # see `group`
+_ALIGN_PX = 32  # see `group`; the pixels may yet be halved
 _SHARES = np.linspace(0, 1, 5)[:, None]
 
 _LOST = {
@@ -79,7 +80,10 @@ def inspect_roof(
     filters: Filters | None = None,
     resolution_m: float = WORKING_RESOLUTION_M,
 ) -> Inspection:
-    """For a missed roof give its true outline, and for a false one the candidate's. The image is `prepared`."""
+    """For a missed roof give its true outline, and for a false one the candidate's. The image is `prepared`.
+
+    With a model's or a pool's `resolution_m`, the grouping sees the very pixels that it saw there.
+    """
     raster.refuse_if_coarser_than(resolution_m, "the grouping")
     grid = raster.grid(resolution_m)
     outline = moved(_on_image(outline, raster), ~grid.to_image).item()
@@ -88,7 +92,9 @@ def inspect_roof(
     window = window._replace(top=window.top // _ALIGN_PX * _ALIGN_PX, left=window.left // _ALIGN_PX * _ALIGN_PX)
     window = window.clipped(whole(grid.shape))
     patch, corner = read(grid, window), Affine.translation(window.left, window.top)
-    grouping = group(patch.pixels, patch.valid, grid.resolution_m, patch.angles, filters=filters)
+    pixels, valid, scale = coarsened(patch.pixels, patch.valid, grid.resolution_m)
+    grouping = group(pixels, valid, grid.resolution_m * scale, patch.angles, filters=filters)
+    corner = corner @ Affine.scale(scale)
     outline = moved(outline, ~corner).item()
     traced = trace(grouping, outline)
     parts = list(_parts(grouping, traced, outline, grid.to_image @ corner))

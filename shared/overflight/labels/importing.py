@@ -41,7 +41,7 @@ def read_marks(labels: Path, rasters: list[Raster], target: Target, area: Path |
     """The marks of each image, by its place in `rasters`. Images of which nothing is known are left out.
 
     `labels` is what `train` takes, or a zip of it. A labelled image is complete all over, but for what `area`,
-    a mask's no-data or a file's own marks leave out. Things come before complete ground.
+    a mask's no-data or a file's own marks leave out. Things come before complete ground, but marks keep their order.
     """
     if not rasters:
         raise LabelError(f"There are no images for {labels.name} to label. Add the images first.")

@@ -15,11 +15,27 @@ from numpy.typing import NDArray
 
 from overflight.errors import LabelError
 from overflight.imagery.ground import Shapes, is_on_earth, mended, reproject
+from overflight.imagery.raster import Raster
+from overflight.imagery.tiles import whole
 from overflight.labels.marks import COLUMNS, SIGN, Meaning
 from overflight.labels.vectors import Layer, crs_optional, middle_of
 
 VECTOR_ENDINGS = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml")
 _BATCH = 50_000
+
+
+class MarkLayer(Layer):
+    """Marks of every meaning, in the order of their files."""
+
+    def on(self, raster: Raster) -> tuple[Shapes, NDArray[np.str_]]:
+        """The shapes that reach an image, whole and in its pixels, and their meanings."""
+        grid, frame = raster.grid(), whole(raster.shape)
+        shapes, meanings = self._stored(self._bbox(grid, frame), "meaning")
+        shapes = shapely.transform(shapes, partial(self.to_grid, grid))
+        is_placed = np.isfinite(shapely.bounds(shapes)).all(axis=1)
+        shapes, meanings = mended(shapes[is_placed]), meanings[is_placed].astype(str)
+        reaches = shapely.intersects(shapes, shapely.box(*frame.bounds))
+        return shapes[reaches], meanings[reaches]
 
 
 class Index(NamedTuple):
@@ -36,22 +52,22 @@ def index_files(paths: Sequence[Path], copy: Path) -> Index:
     has_marks: dict[bool, str] = {}
     forms: dict[bool, set[str]] = {False: set(), True: set()}  # by whether they are those of things
     ground = copy.with_stem(f"{copy.stem}-complete")
+    every = _marks_beside(copy)
     for path in paths:
         for own_crs, batch, columns in _batches(path, copy.with_name("as-given.gpkg")):
             crs = crs if copy.exists() else own_crs
             has_marks[bool(columns)] = path.name
-            parts = {copy: batch}
+            shapes, rows = _single(batch, are_marks=bool(columns))
+            if crs and own_crs and crs != own_crs and is_on_earth(crs) and is_on_earth(own_crs):
+                shapes = shapely.transform(shapes, partial(reproject, source=own_crs, destination=crs))
             if columns:
-                is_yes = _says_yes(columns[0], batch, path)
-                parts = {copy: batch[is_yes], ground: batch[columns[0] == Meaning.COMPLETE.value]}
+                is_yes, meanings = _says_yes(columns[0], batch, path), columns[0][rows]
                 forms[bool(is_yes.any())] |= set(columns[1].tolist()) - {None, ""}
-            for destination, given in parts.items():
-                shapes = _single(given, are_marks=bool(columns))
-                if crs and own_crs and crs != own_crs and is_on_earth(crs) and is_on_earth(own_crs):
-                    shapes = shapely.transform(shapes, partial(reproject, source=own_crs, destination=crs))
-                if destination == copy:
-                    dimensions |= dict.fromkeys(np.unique(shapely.get_dimensions(shapes)).tolist(), path.name)
-                _append(shapes, destination, crs)
+                _append(shapes, every, crs, meaning=meanings)
+                _append(shapes[meanings == Meaning.COMPLETE.value], ground, crs)
+                shapes = shapes[is_yes[rows]]
+            dimensions |= dict.fromkeys(np.unique(shapely.get_dimensions(shapes)).tolist(), path.name)
+            _append(shapes, copy, crs)
     if not copy.exists():
         _append(shapely.empty(0), copy, None)
     name = paths[0].name + (f" (like the {len(paths) - 1} beside it)" if len(paths) > 1 else "")
@@ -66,6 +82,15 @@ def index_files(paths: Sequence[Path], copy: Path) -> Index:
     return Index(layer, dimensions, complete, min(map(str, forms[True] or forms[False]), default=None))
 
 
+def marks_with(things: Layer) -> MarkLayer:
+    """All the marks of the files whose `Index` has this layer and some `complete`."""
+    return MarkLayer(**dict(things) | {"path": _marks_beside(things.path)})
+
+
+def _marks_beside(copy: Path) -> Path:
+    return copy.with_stem(f"{copy.stem}-marks")
+
+
 def _says_yes(meanings: NDArray[Any], shapes: Shapes, path: Path) -> NDArray[np.bool_]:
     if strange := set(meanings.tolist()) - set(Meaning):
         raise LabelError(f"{path} has a shape whose meaning is {strange.pop()!r}, not {' or '.join(Meaning)}.")
@@ -76,24 +101,32 @@ def _says_yes(meanings: NDArray[Any], shapes: Shapes, path: Path) -> NDArray[np.
 
 
 def index_pixel_shapes(shapes: Shapes, name: str, copy: Path) -> Layer:
-    _append(_single(shapes), copy, None)
+    _append(_single(shapes)[0], copy, None)
     return Layer(path=copy, name=name, in_pixels=True)
 
 
-def _single(shapes: Shapes, are_marks: bool = False) -> Shapes:
-    """Each part is a thing of its own, since a dissolved layer holds every roof in one feature. A mark is one thing."""
-    kinds = shapely.GeometryType
+def _single(shapes: Shapes, are_marks: bool = False) -> tuple[Shapes, NDArray[np.intp]]:
+    """Each part is a thing of its own, since a dissolved layer holds every roof in one feature. A mark is one thing.
+
+    Each comes with the row that it is from.
+    """
+    kinds, rows = shapely.GeometryType, np.arange(len(shapes))
     several = [kinds.MULTIPOINT, kinds.MULTILINESTRING, kinds.GEOMETRYCOLLECTION]
     while np.isin(shapely.get_type_id(shapes), several if are_marks else [*several, kinds.MULTIPOLYGON]).any():
-        shapes = shapely.get_parts(shapes)
-    shapes = mended(shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)])
-    return np.asarray(shapes[~shapely.is_empty(shapes)])
+        shapes, owners = shapely.get_parts(shapes, return_index=True)
+        rows = rows[owners]
+    is_placed = np.isfinite(shapely.bounds(shapes)).all(axis=1)
+    shapes, rows = mended(shapes[is_placed]), rows[is_placed]
+    return shapes[~shapely.is_empty(shapes)], rows[~shapely.is_empty(shapes)]
 
 
-def _append(shapes: Shapes, copy: Path, crs: str | None) -> None:
+def _append(shapes: Shapes, copy: Path, crs: str | None, **columns: NDArray[Any]) -> None:
     with crs_optional():
         wkb = shapely.to_wkb(shapes, output_dimension=2)
-        pyogrio.raw.write(copy, wkb, [], [], driver="GPKG", geometry_type="Unknown", crs=crs, append=copy.exists())
+        values, names = list(columns.values()), list(columns)
+        pyogrio.raw.write(
+            copy, wkb, values, names, driver="GPKG", geometry_type="Unknown", crs=crs, append=copy.exists()
+        )
 
 
 def _batches(path: Path, scratch: Path) -> Iterator[tuple[str | None, Shapes, list[NDArray[Any]]]]:

@@ -1,6 +1,6 @@
 """The first stages of training: survey the labels, cut the ground into blocks, and hold some out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -12,10 +12,10 @@ from overflight.errors import LabelError
 from overflight.files import Data, File
 from overflight.imagery.ground import centres
 from overflight.imagery.pixels import read
-from overflight.imagery.raster import Stretch, common_stretch
+from overflight.imagery.raster import MAX_ENLARGEMENT, Grid, Stretch, common_stretch
 from overflight.imagery.tiles import Window
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
+from overflight.labels.survey import Form, Labelled, Survey
 from overflight.labels.truth import counted, read_truth
 from overflight.learning import blocks
 from overflight.learning.about import Approximator, Policy, Subject
@@ -122,6 +122,10 @@ def _survey(unit: Unit) -> Json:
     resolution_m = blocks.working_resolution_m(native_m, found.sizes.typical_m, ground_m2, by_pixels)
     for raster in used.values():
         raster.refuse_if_coarser_than(resolution_m, "training on the other images")
+    for number, labels in found.with_background.items():
+        _with_background(unit.out, number).write_text(labels.model_dump_json(), "utf-8")
+        if rasters[number].resolution_m <= MAX_ENLARGEMENT * resolution_m:
+            used[number] = rasters[number]
     grids = {number: raster.grid(resolution_m) for number, raster in used.items()}
     return Ground(
         target_name=target.name,
@@ -129,9 +133,29 @@ def _survey(unit: Unit) -> Json:
         bands=len(rasters[0].bands),
         sizes=found.sizes,
         resolution_m=resolution_m,
-        blocks=blocks.choose_blocks(found, grids, ground_m2 / resolution_m**2, options.seed),
+        blocks=_blocks(found, grids, ground_m2 / resolution_m**2, options.seed),
         left_out=[raster.name for number, raster in enumerate(rasters) if number not in used],
     ).model_dump(mode="json")
+
+
+def _with_background(folder: Path, image: int) -> Path:
+    return folder / f"with-background-{image}.json"
+
+
+def _blocks(found: Survey, grids: Mapping[int, Grid], ground_px: float, seed: int) -> list[blocks.Block]:
+    """Those of the labelled ground, and at most as many again that only hold ground which was called empty.
+
+    Such answers are scattered, and each would bring a whole block into memory.
+    """
+    own = blocks.choose_blocks(found, {number: grids[number] for number in found.images}, ground_px, seed)
+    wider = replace(found, images=found.with_background)
+    their_grids = {number: grids[number] for number in wider.images if number in grids}
+    if not their_grids:
+        return own
+    others = sorted(set(blocks.choose_blocks(wider, their_grids, ground_px, seed)) - set(own))
+    sizes_px = [np.prod(block.tile.core.shape) for block in own]
+    room = max(min(len(own), (blocks.MAX_GROUND_PX - sum(sizes_px)) // max(sizes_px, default=1)), 0)
+    return own + [others[place] for place in sorted(np.random.default_rng(seed).permutation(len(others))[:room])]
 
 
 def _stretch(unit: Unit) -> Json:
@@ -150,7 +174,8 @@ def _cut(unit: Unit) -> Json:
     raster = inputs.image(unit, number).stretched_like(stretch_of(unit.earlier))
     grid, core = raster.grid(ground.resolution_m), core.within(window)
     patch = read(grid, window)
-    labels = inputs.labelled(unit, number)
+    wider = _with_background(unit.earlier.folder(inputs.SURVEY), number)
+    labels = Labelled.model_validate_json(wider.read_bytes()) if wider.exists() else inputs.labelled(unit, number)
     truth = read_truth(labels, grid, window, patch.valid, ground.form, ground.sizes.typical_m, ground.target.is_round)
     blocks.save_lesson(Lesson(patch, truth, core), unit.out / "block.npz")
     return {

@@ -13,14 +13,18 @@ from overflight.roofs.plane import Features, Floats, Mask
 
 LABELLED_LEVELS: dict[str, type[Parts]] = {level.LEVEL: level for level in (Lines, Junctions, Us)}
 
-# The mean and the standard deviation of each feature, over all the parts that are made of rendered towns.
+# The mean and the standard deviation of each feature, over the parts that lie along the roofs of rendered towns.
 _TYPICAL = {
-    Lines.LEVEL: ((1.62, 0.63, -0.34, 0.02, 0.25, -1.39, 1.91), (0.68, 0.14, 0.12, 0.71, 0.37, 0.93, 0.55)),
-    Junctions.LEVEL: ((1.78, 3.16, 1.64, 0.12, 0.4, 0.26, -0.33), (1.07, 1.19, 1.06, 0.1, 0.49, 0.37, 0.65)),
-    Us.LEVEL: ((0.38, 0.36, 0.62, 0.29, 1.14, 2.33, 1.34), (0.18, 0.19, 0.15, 0.2, 0.74, 0.68, 0.9)),
+    Lines.LEVEL: ((1.72, 0.68, -0.33, 0.39, 0.01, -1.48, 1.96), (0.63, 0.12, 0.11, 0.45, 0.05, 0.87, 0.59)),
+    Junctions.LEVEL: ((2.29, 3.49, 1.26, 0.1, 0.36, 0.0, -0.68), (0.99, 0.89, 0.94, 0.09, 0.48, 0.04, 0.59)),
+    Us.LEVEL: ((0.55, 0.4, 0.65, 0.26, 1.67, 2.05, 1.82), (0.17, 0.21, 0.14, 0.2, 0.53, 0.43, 0.98)),
 }
 _MARGIN = 0.25  # by which a labelled part is to pass or fail
-_SAY = 2.0  # of one label, against leaving the scores of all typical parts as they are
+# Of one label, against leaving the scores of typical parts as they are. A lost part can cost a roof, while a wrong
+# one only makes work for the next level.
+_SAY_OF_ROOF, _SAY_OF_WRONG = 20.0, 2.0
+_GUARD = 10.0  # of the clearance, against all the labels
+_CLEARANCE = 2.0  # standard deviations by which the typical parts of roofs must still pass
 
 
 class PartLabel(Data):
@@ -55,16 +59,30 @@ def heeding(filters: Filters, parts: Sequence[PartLabel]) -> Filters:
 
 
 def _moved(weights: Features, features: Features, is_roof: Mask, mean: Floats, spread: Floats) -> Features:
-    """Least squares, of the change in a typical part's score and of what each label lacks of its margin."""
+    """Least squares, of the change in a typical part's score and of what each label lacks of its margin.
+
+    A wrong part that looks just like a roof's goes on passing, since real roofs would fail with it.
+    """
     from scipy.optimize import minimize  # detection never gets here, and is spared the import
 
     signs = np.where(is_roof, 1.0, -1.0)
     pulls = signs[:, None] * np.column_stack([(features - mean) / spread, np.ones(len(features))])
     lacks = _MARGIN - signs * (features @ weights[:-1] + weights[-1])
 
+    standard = np.append(weights[:-1] * spread, weights[:-1] @ mean + weights[-1])
+    says = np.where(is_roof, _SAY_OF_ROOF, _SAY_OF_WRONG)
+
+    def deviation(slopes: Floats) -> float:
+        return float(np.sqrt(slopes @ slopes + _MARGIN**2))  # which stays smooth where all slopes are 0
+
+    clearance, guard = min(_CLEARANCE, standard[-1] / deviation(standard[:-1])), _GUARD * says.sum()
+
     def loss(change: Floats) -> tuple[float, Floats]:
-        left = np.maximum(lacks - pulls @ change, 0)
-        return float(change @ change + _SAY * left @ left), 2 * (change - _SAY * left @ pulls)
+        left, new = np.maximum(lacks - pulls @ change, 0), standard + change
+        excess = max(clearance * deviation(new[:-1]) - new[-1], 0)
+        rise = np.append(clearance * new[:-1] / deviation(new[:-1]), -1)
+        total = change @ change + says @ left**2 + guard * excess**2
+        return float(total), 2 * (change - (says * left) @ pulls + guard * excess * rise)
 
     change = minimize(loss, np.zeros(len(weights)), jac=True, method="L-BFGS-B").x
     slopes = change[:-1] / spread
