@@ -6,7 +6,7 @@ import { useProject } from "../app/context";
 import { TARGETS } from "../projects/targets";
 import { Button } from "../ui/Button";
 import { Facts, Figures } from "../ui/facts";
-import { area, brief, decimal, length, words } from "../ui/format";
+import { area, brief, decimal, words } from "../ui/format";
 import { Loaded } from "../ui/status";
 
 const MOST_CONTRIBUTIONS = 6;
@@ -60,14 +60,13 @@ const Operators = ({ object }: { object: Described }) => (
   </section>
 );
 
+function metres(value?: number | null, spread?: number | null) {
+  return value != null && `${decimal(value, 1)}${spread == null ? "" : ` ± ${decimal(spread, 1)}`} m`;
+}
+
 function Description({ object }: { object: Described }) {
   const { score, area_m2, diameter_m, height_m, height_sd_m, eaves_m, features } = object;
-  const height = height_m != null && `${length(height_m)}${height_sd_m == null ? "" : ` ± ${length(height_sd_m)}`}`;
-  const sizes = {
-    Diameter: diameter_m != null && length(diameter_m),
-    Height: height,
-    Eaves: eaves_m != null && length(eaves_m),
-  };
+  const sizes = { Diameter: metres(diameter_m), Height: metres(height_m, height_sd_m), Eaves: metres(eaves_m) };
   return (
     <>
       <Figures of={{ Score: decimal(score), Area: area(area_m2) }} />

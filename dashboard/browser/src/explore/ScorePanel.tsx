@@ -39,7 +39,12 @@ export function ScorePanel({ summary, leastScore, areCandidates, onMove }: Props
   return (
     <>
       <div aria-live="polite">
-        <Figures of={{ [areCandidates ? "Candidates" : things]: count(totals.count), Area: area(totals.area_m2) }} />
+        <Figures
+          of={{
+            [areCandidates ? "Candidates" : things]: count(totals.count),
+            Area: !areCandidates && area(totals.area_m2),
+          }}
+        />
       </div>
       <ScoreSlider label="Least score" value={leastScore} min={from / 100} max={1} onMove={onMove}>
         <Histogram counts={summary.counts} from={from} leastScore={leastScore} />

@@ -2,7 +2,7 @@ import { api, at, body } from "../api/client";
 import { useAnswer } from "../api/queries";
 import { isActive, useJobs } from "../api/reads";
 import type { Job, Summary } from "../api/types";
-import { STATES } from "../jobs/kinds";
+import { KINDS, STATES } from "../jobs/kinds";
 
 /** The jobs that have something to show on an image, newest first, and the one to show unless another is chosen. */
 export function useResults(image_id: number) {
@@ -16,6 +16,17 @@ export function useResults(image_id: number) {
   };
 }
 
+/** The id of an image of the project's latest detection. */
+export function useLastMapped(project_id: number, enabled: boolean) {
+  async function ask() {
+    const query = { project_id, kind: "detect", per_page: 1 } as const;
+    const [job] = (await body(api.GET("/api/v1/jobs", { params: { query } }))).items;
+    const full = job && (await body(api.GET("/api/v1/jobs/{job_id}", at({ job_id: job.id }))));
+    return full?.image_ids[0] ?? null;
+  }
+  return useAnswer(["last mapped", project_id], ask, { enabled });
+}
+
 export function useSummary(job: Job | undefined, image_id: number) {
   const result = at({ job_id: job?.id ?? 0, image_id });
   const ask = () => body(api.GET("/api/v1/jobs/{job_id}/images/{image_id}", result));
@@ -23,12 +34,8 @@ export function useSummary(job: Job | undefined, image_id: number) {
 }
 
 export function resultName({ id, kind, state, model_number }: Job) {
-  const parts = [
-    kind === "candidates" ? "Candidates" : "Detection",
-    `#${id}`,
-    model_number && `· version ${model_number}`,
-  ];
-  return [...parts, state !== "delivered" && `(${STATES[state].title.toLowerCase()})`].filter(Boolean).join(" ");
+  const note = state === "delivered" ? model_number && `version ${model_number}` : STATES[state].title.toLowerCase();
+  return [`${KINDS[kind].title} #${id}`, note].filter(Boolean).join(" · ");
 }
 
 /** How much scores at least this. */

@@ -13,7 +13,7 @@ import { Loaded, Notice } from "../ui/status";
 import { JobControls } from "./JobControls";
 import { KINDS } from "./kinds";
 import { Outcome } from "./Outcome";
-import { JobState, timeTaken } from "./progress";
+import { JobState, TimeTaken } from "./progress";
 import { Failures, Stages } from "./Stages";
 
 function Onward({ job: { id, project_id, kind, state, model_id, model_number, image_ids } }: { job: JobInFull }) {
@@ -65,7 +65,7 @@ function Details({ job }: { job: JobInFull }) {
           Images: job.images > 0 && count(job.images),
           By: job.by,
           Started: <When at={job.created} />,
-          [isActive(job) ? "Time so far" : "Time taken"]: timeTaken(job),
+          [isActive(job) ? "Time so far" : "Time taken"]: <TimeTaken job={job} />,
         }}
       />
     </Card>

@@ -5,7 +5,7 @@ import { toJob } from "../app/links";
 import { When } from "../ui/facts";
 import { type Column, Table } from "../ui/Table";
 import { KINDS } from "./kinds";
-import { JobProgress, JobState, timeTaken } from "./progress";
+import { JobProgress, JobState, TimeTaken } from "./progress";
 
 function Name({ job, withProject }: { job: Job; withProject?: boolean }) {
   const { title, icon: Icon } = KINDS[job.kind];
@@ -31,7 +31,7 @@ export function JobTable({ jobs, withProject }: { jobs: Job[]; withProject?: boo
       cell: (job) => (isActive(job) ? <JobProgress job={job} /> : <JobState job={job} />),
     },
     { title: "Started", kind: "number", cell: ({ created }) => <When at={created} /> },
-    { title: "Time", kind: "number", cell: timeTaken },
+    { title: "Time", kind: "number", cell: (job) => <TimeTaken job={job} /> },
   ];
   return <Table rows={jobs} columns={columns} />;
 }

@@ -11,7 +11,7 @@ function StageLine({ job, stage }: { job: JobInFull; stage: Stage }) {
   const { title, total, done, failed, partial } = stage;
   const isPresent = stage.name === job.stage?.name;
   const share = total ? (done + partial) / total : 0;
-  const tally = total === 1 ? percent(share) : total && `${count(done)} of ${count(total)}`;
+  const tally = total === 1 ? !done && percent(share) : total && `${count(done)} of ${count(total)}`;
   const notes = [tally, failed > 0 && `${count(failed)} failed`, ...(isPresent ? pace(job) : [])];
 
   function mark() {

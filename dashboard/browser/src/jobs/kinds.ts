@@ -6,6 +6,7 @@ import {
   GraduationCap,
   ImagePlus,
   type LucideIcon,
+  Repeat,
   ScanSearch,
   Shapes,
   SquareTerminal,
@@ -22,6 +23,7 @@ export const KINDS: Record<Job["kind"], { title: string; icon: LucideIcon }> = {
   "learning-curve": { title: "Learning curve", icon: ChartLine },
   export: { title: "Download", icon: Download },
   study: { title: "Study", icon: FlaskConical },
+  round: { title: "Labeling round", icon: Repeat },
   command: { title: "Command line", icon: SquareTerminal },
 };
 

@@ -1,3 +1,4 @@
+import { useEffect, useState } from "preact/hooks";
 import { isActive } from "../api/reads";
 import type { Job } from "../api/types";
 import { Spinner } from "../ui/Button";
@@ -15,9 +16,14 @@ export function JobState({ job }: { job: Job }) {
   );
 }
 
-export function timeTaken({ created, ended, state }: Job) {
-  const end = isActive({ state }) ? Date.now() : ended && Date.parse(ended);
-  return duration(end ? (end - Date.parse(created)) / 1000 : null);
+export function TimeTaken({ job }: { job: Job }) {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = isActive(job) ? setInterval(() => setNow(Date.now()), 1000) : undefined;
+    return () => clearInterval(timer);
+  }, [job.state]);
+  const end = isActive(job) ? now : job.ended && Date.parse(job.ended);
+  return <>{duration(end ? (end - Date.parse(job.created)) / 1000 : null)}</>;
 }
 
 /** The rate and the time left in the present stage, once they are known. */

@@ -11,7 +11,7 @@ const MEASURES: Record<string, (model: Model) => string> = {
   "Average precision": ({ curve }) => decimal(curve?.average_precision),
   "Labels learned from": ({ objects }) => count(objects),
   "Ground learned from": ({ ground_m2 }) => area(ground_m2),
-  "Training steps": ({ steps }) => count(steps),
+  Threshold: ({ threshold }) => decimal(threshold),
   Policy: ({ policy }) => POLICIES[policy],
   Resolution: ({ resolution_m }) => length(resolution_m),
   "Nominal cost of a megapixel": ({ cost_ms }) => `${brief(cost_ms)} ms`,

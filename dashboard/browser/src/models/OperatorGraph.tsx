@@ -26,11 +26,13 @@ function Branch({ node, ...tree }: BranchProps) {
           aria-pressed={node === tree.picked}
           onClick={() => tree.onPick(node)}
         >
-          <span class="row tight">
-            <strong class="grow clip">{node.operator}</strong>
-            <span class="q">Q {decimal(node.q, 3)}</span>
+          <strong>{node.operator}</strong>
+          <span class="row tight small">
+            {node.q !== null && <span class="q">Q {decimal(node.q, 3)}</span>}
+            <span class="muted clip" title={node.settings}>
+              {node.settings}
+            </span>
           </span>
-          <span class="muted small">{node.settings}</span>
         </button>
       )}
       {children.length > 0 && (
@@ -59,7 +61,7 @@ function Step({ node }: { node: GraphNode }) {
           }}
         />
       </div>
-      <div class="stack close">
+      <div class="stack close" hidden={node.q === null}>
         <h3>Q of the next best steps here</h3>
         {node.alternatives.length ? <Facts of={others} /> : <p class="muted">No other step was possible.</p>}
       </div>
@@ -79,13 +81,14 @@ function Graph({ graph }: { graph: GraphNode[] }) {
   );
 }
 
-export function OperatorGraph({ model: { id } }: { model: Model }) {
+export function OperatorGraph({ model: { id, is_from_labeling } }: { model: Model }) {
   const full = useAnswer(["graph", id], () => body(api.GET("/api/v1/models/{model_id}", at({ model_id: id }))), {
     isFixed: true,
   });
-  const about =
-    full.data &&
-    `The paths kept of ${plural(full.data.sequences, "sequence")} tried, the best in green. Q is the most that any sequence earned after that step.`;
+  const about = is_from_labeling
+    ? "This version comes from labeling. Its paths are fixed, so they have no Q-values."
+    : full.data &&
+      `The paths kept of ${plural(full.data.sequences, "sequence")} tried, the best in green. Q is the most that any sequence earned after that step.`;
   return (
     <Card title="Operator graph" about={about}>
       <Loaded query={full}>{({ graph }) => <Graph graph={graph as GraphNode[]} />}</Loaded>

@@ -29,7 +29,7 @@ export function Threshold({ model, rival }: { model: Model; rival?: Model }) {
   );
   const about = `Later detections keep what scores at least this.${curve ? " Click a curve to set it." : ""}`;
   return (
-    <Card title="Threshold" about={about} actions={reset}>
+    <Card title={`Threshold of version ${model.number}`} about={about} actions={reset}>
       <div class="columns">
         <ScoreSlider
           label="Least score"

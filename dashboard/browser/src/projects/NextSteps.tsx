@@ -34,7 +34,7 @@ function useSteps(): Step[] {
     {
       title: "Import labels",
       done: labels > 0 && plural(labels, "label"),
-      about: "Outlines of a few dozen examples are enough to start.",
+      about: "They are the examples that a model learns from.",
       action: link(toProject(id, "labels"), "Import labels"),
     },
     {

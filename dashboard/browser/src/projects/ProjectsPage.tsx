@@ -42,16 +42,16 @@ function ProjectCard({ project }: { project: Project }) {
     <Link href={toProject(project.id)} className="card tile">
       <Thumbnail imageId={project.cover_image_id} icon={icon} />
       <div class="stack close">
-        <div class="row tight">
-          <h2 class="grow clip" title={project.name}>
-            {project.name}
-          </h2>
+        <h2 class="clip" title={project.name}>
+          {project.name}
+        </h2>
+        <div class="tags">
           {project.running_jobs > 0 ? (
             <Badge tone="busy">
               <Spinner /> {project.running_jobs} running
             </Badge>
           ) : (
-            <Badge>{title}</Badge>
+            <Badge tone="good">{title}</Badge>
           )}
         </div>
         <p class="muted small">

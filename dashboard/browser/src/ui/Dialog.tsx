@@ -1,5 +1,6 @@
 import { X } from "lucide-preact";
 import { type ComponentChildren, createContext } from "preact";
+import { createPortal } from "preact/compat";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button, type Look } from "./Button";
 
@@ -20,7 +21,8 @@ export function Dialog({ title, onClose, children }: Props) {
     dialog.current!.showModal();
     dialog.current!.querySelector<HTMLElement>("input, select")?.focus();
   }, []);
-  return (
+  // Outside its opener, whose styles it would take on.
+  return createPortal(
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
       <header class="row tight">
         <h2 id={id} class="grow">
@@ -29,7 +31,8 @@ export function Dialog({ title, onClose, children }: Props) {
         <Button kind="quiet" icon={X} label="Close" onClick={close} />
       </header>
       <CloseDialog.Provider value={close}>{children}</CloseDialog.Provider>
-    </dialog>
+    </dialog>,
+    document.body,
   );
 }
 

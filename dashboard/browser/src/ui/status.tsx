@@ -1,7 +1,8 @@
 import type { UseQueryResult } from "@tanstack/preact-query";
-import { CircleAlert, CircleCheck, Info, type LucideIcon, RotateCw, TriangleAlert } from "lucide-preact";
+import { CircleAlert, CircleCheck, Compass, Info, type LucideIcon, RotateCw, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { Button, Spinner } from "./Button";
+import { ApiError } from "../api/client";
+import { Button, LinkButton, Spinner } from "./Button";
 
 export type Tone = "plain" | "good" | "busy" | "warning" | "danger";
 
@@ -52,7 +53,16 @@ export const Loading = () => (
   </p>
 );
 
+export const NothingHere = ({ children }: { children: ComponentChildren }) => (
+  <Empty icon={Compass} title="Nothing here" action={<LinkButton href="/">Go to your projects</LinkButton>}>
+    {children}
+  </Empty>
+);
+
 export function Failed({ error, retry }: { error: Error; retry: () => void }) {
+  if (error instanceof ApiError && error.status === 404) {
+    return <NothingHere>{error.message}</NothingHere>;
+  }
   const again = (
     <Button icon={RotateCw} onClick={retry}>
       Try again
