@@ -81,7 +81,11 @@ export function DownloadForm({ job, image, leastScore }: { job: Job; image: Imag
         const offered = all.filter(({ only_roofs }) => !only_roofs || project.target === "roofs");
         return (
           <Form submit="Download" stays onSubmit={submit}>
-            <p class="muted">All that scores at least {decimal(leastScore)}, as on the map.</p>
+            <p class="muted">
+              All that scores at least {decimal(leastScore)}, as on the map.
+              {job.kind === "detect" &&
+                " Corrections are applied: what people accepted, drew or mended is in it, and what they deleted is not."}
+            </p>
             <Select
               name="format"
               label="Format"

@@ -8,33 +8,40 @@ import { queue } from "../jobs/StartJob";
 import { type Corners, DrawArea } from "../map/DrawArea";
 import { Frame } from "../map/Frame";
 import { ImageLayer } from "../map/ImageLayer";
-import { LabelLayer } from "../map/LabelLayer";
+import { corrections, everyLabel, LabelLayer, noLabel } from "../map/LabelLayer";
 import { MapView, type Place } from "../map/MapView";
+import { Marks } from "../map/Marks";
 import { ProgressLayer } from "../map/ProgressLayer";
 import { ResultLayer } from "../map/ResultLayer";
 import { ActionButton } from "../ui/actions";
 import { useAddress } from "../ui/address";
 import { LinkButton } from "../ui/Button";
 import { useTitle } from "../ui/Page";
-import { Empty, Loaded } from "../ui/status";
+import { Empty, Loaded, Loading } from "../ui/status";
 import { complain } from "../ui/Toasts";
 import { Inspector } from "./Inspector";
 import { Panel } from "./Panel";
+import { useLastMapped } from "./results";
+import { SearchedArea } from "./SearchedArea";
 import { useView } from "./useView";
 
-function placeIn(text = "") {
+export function placeIn(text = "") {
   const place = text.split("_").map(Number);
   return place.length === 3 && place.every(Number.isFinite) && place[2]! > 0 ? (place as Place) : undefined;
 }
 
 function Explorer({ image, images }: { image: ReadyImage; images: ReadyImage[] }) {
   const address = useAddress();
+  const isOperator = useIsOperator();
   const view = useView(image);
   const frame = useMemo(() => new Frame(image.facts), []);
+  const { target } = useProject();
+  const marks = useMemo(() => new Marks(frame, target !== "cover"), []);
   const [isDrawing, setDrawing] = useState(false);
   const [showsResult, setShowsResult] = useState(true);
   const { job, leastScore, picked, pick } = view;
   const summary = view.summary.data;
+  const isCorrected = showsResult && summary && job?.kind === "detect";
 
   async function detectIn(area: Corners) {
     const { id } = await queue({ kind: "detect", project_id: image.project_id, image_ids: [image.id], area });
@@ -61,17 +68,24 @@ function Explorer({ image, images }: { image: ReadyImage; images: ReadyImage[] }
           onMove={(place) => address.change({ image: image.id, at: place.join("_") })}
         >
           <ImageLayer imageId={image.id} onError={() => complain(new Error("Parts of the image did not load."))} />
-          {view.showsLabels && <LabelLayer imageId={image.id} />}
+          <LabelLayer
+            imageId={image.id}
+            marks={marks}
+            style={view.showsLabels ? everyLabel : isCorrected ? corrections : noLabel}
+          />
           {showsResult && job && job.state !== "delivered" && <ProgressLayer job={job} imageId={image.id} />}
           {showsResult && job && summary && (
             <ResultLayer
               url={resultUrl(job.id, image.id)}
               outlineLevel={summary.outline_level}
               leastScore={leastScore}
+              marks={isCorrected ? marks : undefined}
+              areCandidates={job.kind === "candidates"}
               picked={picked}
               onPick={isDrawing ? undefined : pick}
             />
           )}
+          {isOperator && job && !isDrawing && <SearchedArea jobId={job.id} />}
           {isDrawing && (
             <DrawArea onCancel={() => setDrawing(false)}>
               {(corners) => (
@@ -92,8 +106,10 @@ function Explorer({ image, images }: { image: ReadyImage; images: ReadyImage[] }
 
 export default function MapPage() {
   const project = useProject();
-  const wanted = useAddress().number("image");
-  const add = useIsOperator() && (
+  const named = useAddress().number("image");
+  const isOperator = useIsOperator();
+  const lastMapped = useLastMapped(project.id, isOperator && !named);
+  const add = isOperator && (
     <LinkButton kind="primary" href={toProject(project.id, "imagery")}>
       Add imagery
     </LinkButton>
@@ -102,7 +118,8 @@ export default function MapPage() {
   return (
     <Loaded query={useReadyImages(project.id)}>
       {(images) => {
-        const image = images.find(({ id }) => id === wanted) ?? images[0];
+        if (lastMapped.isLoading) return <Loading />;
+        const image = images.find(({ id }) => id === (named ?? lastMapped.data)) ?? images[0];
         if (image) return <Explorer key={image.id} image={image} images={images} />;
         return (
           <Empty icon={Map} title="Nothing to show yet" action={add}>

@@ -6,7 +6,7 @@ import TileGrid from "ol/tilegrid/TileGrid";
 import { send } from "../api/client";
 import type { ReadyImage } from "../api/types";
 
-const TILE_PX = 256;
+export const TILE_PX = 256;
 const geoJson = new GeoJSON();
 
 /**

@@ -4,8 +4,10 @@ import type MapBrowserEvent from "ol/MapBrowserEvent";
 import { unByKey } from "ol/Observable";
 import type { Pixel } from "ol/pixel";
 import TileImage from "ol/source/TileImage";
+import type { StyleFunction } from "ol/style/Style";
 import { useEffect } from "preact/hooks";
 import { useLayer, useMap } from "./MapView";
+import type { Marks } from "./Marks";
 import { shapeTiles } from "./sources";
 import { STYLES } from "./styles";
 
@@ -14,10 +16,18 @@ interface Props {
   /** The coarsest level that has outlines. From farther away there is shading. */
   outlineLevel: number;
   leastScore: number;
+  /** What they overrule is hidden. */
+  marks?: Marks;
+  /** For objects that are to stand out. */
+  restyle?: StyleFunction;
+  areCandidates?: boolean;
   picked?: number;
   /** Without it, objects cannot be picked. */
   onPick?: (id: number | undefined) => void;
 }
+
+/** The strip at the right that the description of a picked object covers. */
+const COVERED_PX = 340;
 
 const limitOf = (outlineLevel: number) => 2 ** (outlineLevel + 0.5);
 
@@ -41,7 +51,7 @@ function Shading({ url, outlineLevel, leastScore }: Props) {
 }
 
 export function ResultLayer(props: Props) {
-  const { url, leastScore, picked, onPick } = props;
+  const { url, leastScore, areCandidates, marks, restyle, picked, onPick } = props;
   const { map, frame } = useMap();
   const outlineLevel = Math.min(props.outlineLevel, frame.top);
   const hasShading = outlineLevel < frame.top;
@@ -58,10 +68,14 @@ export function ResultLayer(props: Props) {
   );
 
   useEffect(() => {
-    outlines.setStyle((feature) => {
-      if (feature.get("score") >= leastScore) return feature.getId() === picked ? STYLES.picked : STYLES.found;
+    const usual = areCandidates ? STYLES.candidate : STYLES.found;
+    outlines.setStyle((feature, resolution) => {
+      if (feature.get("score") < leastScore || marks?.overrule(feature)) return;
+      return restyle?.(feature, resolution) ?? (feature.getId() === picked ? STYLES.picked : usual);
     });
-  }, [outlines, leastScore, picked]);
+    const redraw = marks?.on("change", () => outlines.changed());
+    return () => redraw && unByKey(redraw);
+  }, [outlines, leastScore, marks, restyle, picked]);
 
   useEffect(() => {
     if (!onPick) return;
@@ -73,8 +87,12 @@ export function ResultLayer(props: Props) {
         .sort((a, b) => b.get("score") - a.get("score"))[0];
 
     function pick(pixel: Pixel) {
-      if (view.getResolution()! < maxResolution) return onPick!(bestAt(pixel)?.getId() as number | undefined);
-      view.animate({ center: map.getCoordinateFromPixel(pixel), resolution: 2 ** outlineLevel, duration: 400 });
+      const center = map.getCoordinateFromPixel(pixel);
+      if (view.getResolution()! >= maxResolution)
+        return view.animate({ center, resolution: 2 ** outlineLevel, duration: 400 });
+      const found = bestAt(pixel);
+      onPick!(found?.getId() as number | undefined);
+      if (found && pixel[0]! > map.getSize()![0]! - COVERED_PX) view.animate({ center, duration: 300 });
     }
 
     function pickMiddle({ key }: KeyboardEvent) {

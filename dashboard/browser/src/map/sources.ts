@@ -6,10 +6,18 @@ import type VectorTile from "ol/VectorTile";
 import type { Frame } from "./Frame";
 
 /** Tiles of GeoJSON under an address, from level 0 up to `coarsest`. */
-export function shapeTiles(frame: Frame, address: string, coarsest = frame.top) {
+export function shapeTiles(
+  frame: Frame,
+  address: string,
+  coarsest = frame.top,
+  onLoad?: (url: string, features: Feature[]) => void,
+) {
   const load = (tile: Tile, url: string) =>
     frame.fetch(url).then(
-      (features) => (tile as VectorTile<Feature>).setFeatures(features),
+      (features) => {
+        onLoad?.(url, features);
+        (tile as VectorTile<Feature>).setFeatures(features);
+      },
       () => tile.setState(TileState.ERROR),
     );
   return new VectorTileSource<Feature>({

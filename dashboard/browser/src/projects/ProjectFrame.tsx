@@ -12,6 +12,8 @@ import { NotFound } from "../app/NotFound";
 import { ImageryPage } from "../imagery/ImageryPage";
 import { JobPage } from "../jobs/JobPage";
 import { JobsPage } from "../jobs/JobsPage";
+import { LabelPage } from "../labeling/LabelPage";
+import { TeamPage } from "../labeling/team/TeamPage";
 import { LabelsPage } from "../labels/LabelsPage";
 import { ModelsPage } from "../models/ModelsPage";
 import { StudiesPage } from "../studies/StudiesPage";
@@ -21,11 +23,14 @@ import { OverviewPage } from "./OverviewPage";
 import { SettingsPage } from "./SettingsPage";
 import { TARGETS } from "./targets";
 
+const EditPage = lazy(() => import("../editing/EditPage"));
 const MapPage = lazy(() => import("../explore/MapPage"));
 
 const TABS: { path: string; title: string; page: FunctionComponent; forAll?: boolean }[] = [
   { path: "", title: "Overview", page: OverviewPage, forAll: true },
   { path: "imagery", title: "Imagery", page: ImageryPage },
+  { path: "label", title: "Labeling", page: LabelPage, forAll: true },
+  { path: "team", title: "Team", page: TeamPage },
   { path: "labels", title: "Labels", page: LabelsPage },
   {
     path: "map",
@@ -33,6 +38,16 @@ const TABS: { path: string; title: string; page: FunctionComponent; forAll?: boo
     page: () => (
       <Suspense fallback={<Loading />}>
         <MapPage />
+      </Suspense>
+    ),
+    forAll: true,
+  },
+  {
+    path: "edit",
+    title: "Edit",
+    page: () => (
+      <Suspense fallback={<Loading />}>
+        <EditPage />
       </Suspense>
     ),
     forAll: true,
