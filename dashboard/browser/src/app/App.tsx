@@ -47,7 +47,7 @@ function Pages() {
 
 export function App() {
   const me = useAnswer(["me"], () => body(api.GET("/api/v1/me")));
-  if (me.data) openOutbox(me.data.id);
+  if (me.data) openOutbox(me.data);
   return (
     <Loaded query={me}>
       {(user) => (

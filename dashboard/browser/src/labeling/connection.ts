@@ -35,4 +35,6 @@ async function withFreshToken(request: Request) {
   }
 }
 
+export const fetchSteadily = (url: string) => attempt(new Request(url));
+
 export const steady = createClient<paths>({ fetch: withFreshToken });

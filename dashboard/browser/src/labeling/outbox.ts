@@ -4,8 +4,9 @@
 // oldest first, and the server makes an edit only once for each key.
 
 import { useSyncExternalStore } from "preact/compat";
-import { ApiError, body } from "../api/client";
+import { ApiError, body, isPassing } from "../api/client";
 import type { components } from "../api/schema";
+import type { Me } from "../api/types";
 import { isStale, steady } from "./connection";
 
 export type KeyedEdit = components["schemas"]["Changes"]["edits"][number];
@@ -40,12 +41,12 @@ const unstored = new Set<string>();
 const obstacles = new Map<number, ApiError>(); // by project
 const listeners = new Set<() => void>();
 let state: OutboxState = { pending: 0, isOffline: false, needsLogin: false, isUnstored: false, refusals: [] };
-let userId: number | undefined;
+let account: string;
 let isSending = false;
 let failures = 0;
 let timer: number | undefined;
 
-const prefix = () => `overflight.outbox.${userId}.`;
+const prefix = () => `overflight.outbox.${account}.`;
 
 /** A browser may forbid storage, or have no room. */
 function stored<T>(use: (storage: Storage) => T) {
@@ -69,12 +70,11 @@ function readStorage() {
 function publish(refusals = state.refusals) {
   for (const projectId of obstacles.keys()) if (!waiting(projectId).length) obstacles.delete(projectId);
   const errors = [...obstacles.values()];
-  const isGone = (error: ApiError) => [0, 502, 503, 504].includes(error.status);
   state = {
     pending: entries.size,
-    isOffline: errors.some(isGone),
+    isOffline: errors.some(isPassing),
     needsLogin: errors.some((error) => error.status === 401),
-    failure: errors.find((error) => !isGone(error) && error.status !== 401)?.message,
+    failure: errors.find((error) => !isPassing(error) && error.status !== 401)?.message,
     isUnstored: unstored.size > 0,
     refusals,
   };
@@ -92,9 +92,8 @@ function settle(key: string, refusal: string | null) {
 
 async function post(project_id: number, edits: KeyedEdit[]) {
   try {
-    // The cookie is that of whoever logged in last, in any tab.
-    if ((await body(steady.GET("/api/v1/me"))).id !== userId) throw new ApiError(401, "Somebody else is logged in.");
-    const request = { params: { path: { project_id } }, body: { edits } };
+    // The cookie is that of whoever logged in last in any tab, so the server is told whose these are.
+    const request = { params: { path: { project_id } }, body: { edits, account } };
     const { items } = await body(steady.POST("/api/v1/projects/{project_id}/edits", request));
     for (const { key, refusal } of items) settle(key, refusal);
   } catch (error) {
@@ -130,9 +129,9 @@ async function flush() {
 }
 
 /** Takes up what this user left unsent. The app calls it before any page can `send`. */
-export function openOutbox(id: number) {
-  if (userId !== undefined) return;
-  userId = id;
+export function openOutbox(me: Me) {
+  if (account) return;
+  account = me.account;
   addEventListener("online", flush);
   addEventListener("focus", flush);
   addEventListener("storage", ({ key }) => {
@@ -140,7 +139,9 @@ export function openOutbox(id: number) {
     readStorage();
     publish();
     // The other tab sends its own, unless it is closed first.
-    if (!isSending && !failures) (clearTimeout(timer), (timer = setTimeout(flush, RETRY_MS.at(-1))));
+    if (isSending || failures) return;
+    clearTimeout(timer);
+    timer = setTimeout(flush, RETRY_MS.at(-1));
   });
   addEventListener("beforeunload", (event) => {
     // Logging in is the way to save them, so nothing stands in its way.

@@ -32,10 +32,15 @@ function useSteps(): Step[] {
       action: link(toProject(id, "imagery"), "Add imagery"),
     },
     {
-      title: "Import labels",
+      title: "Label, or import labels",
       done: labels > 0 && plural(labels, "label"),
-      about: "They are the examples that a model learns from.",
-      action: link(toProject(id, "labels"), "Import labels"),
+      about: "A model learns from them. Answer yes or no, one key each, or bring files.",
+      action: (kind) => (
+        <div class="row end">
+          {link(toProject(id, "labels"), "Import labels")(undefined)}
+          {link(toProject(id, "label"), "Start labeling")(kind)}
+        </div>
+      ),
     },
     {
       title: "Train a model",

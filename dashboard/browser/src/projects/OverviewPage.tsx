@@ -1,7 +1,7 @@
 import { Link } from "wouter-preact";
 import { useJobs } from "../api/reads";
 import { useIsOperator, useProject } from "../app/context";
-import { toJobs, toMap } from "../app/links";
+import { toJobs, toMap, toProject } from "../app/links";
 import { Thumbnail } from "../imagery/Thumbnail";
 import { JobTable } from "../jobs/JobTable";
 import { LinkButton } from "../ui/Button";
@@ -44,9 +44,12 @@ export function OverviewPage() {
         about={description}
         narrow
         actions={
-          <LinkButton kind="primary" href={toMap(id)}>
-            Open the map
-          </LinkButton>
+          <>
+            <LinkButton href={toMap(id)}>Open the map</LinkButton>
+            <LinkButton kind="primary" href={toProject(id, "label")}>
+              Start labeling
+            </LinkButton>
+          </>
         }
       >
         <Cover />
