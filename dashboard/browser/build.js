@@ -2,7 +2,7 @@
 
 import { build } from "esbuild";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 const outdir = process.argv[2];
 const notice = "/*! The libraries in this file have their licences in licences.txt. */";
@@ -14,7 +14,6 @@ async function licenceOf(folder) {
   return [`${name} ${version} (${license})`, ...texts].join("\n\n");
 }
 
-await rm(join(outdir, "chunks"), { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: [
     { in: "src/main.tsx", out: "app" },
@@ -34,6 +33,12 @@ const { metafile } = await build({
   target: ["chrome120", "firefox121", "safari17"],
   logLevel: "warning",
 });
+
+// Only now, so that a running server is never without the chunks that stay.
+const written = new Set(Object.keys(metafile.outputs).map((path) => basename(path)));
+for (const file of await readdir(join(outdir, "chunks"))) {
+  if (!written.has(file)) await rm(join(outdir, "chunks", file), { force: true });
+}
 
 const bundled = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
 const packages = new Set(bundled.flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
