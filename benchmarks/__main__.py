@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import accuracy, dashboard, expansion, out_of_fold, roofs, speed, tiling
+from benchmarks import accuracy, dashboard, expansion, labeling, out_of_fold, roofs, speed, tiling
 from benchmarks.harness import SETS
 
 _TABLES = {
@@ -14,6 +14,8 @@ _TABLES = {
     "grouping": roofs.grouping,
     "heights": roofs.heights,
     "dashboard": dashboard.run,
+    "labeling": labeling.run,
+    "cold-start": labeling.cold_start,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

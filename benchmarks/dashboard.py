@@ -5,53 +5,26 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
-import rasterio
 import shapely
 
-from benchmarks.harness import WORK, header, row, train
-from benchmarks.mosaic import SIDE_PX, mosaic
+from benchmarks.county import COUNTY_PX, MODEL, county, detecting, out_of, ten_gigapixels
+from benchmarks.harness import header, row
 from overflight import load_model
 from overflight.imagery.raster import describe
 from overflight.objects.layer import Objects, origins_of
 from overflight.viewing.storing import store_findings
-from serving import Client, serve, until
+from serving import Client
 
-_ACROSS = 10  # copies of the mosaic
 _OBJECTS = 1_000_000
 _SECONDS = 45
 _CONNECTIONS = 6  # that a browser opens to one host
 _SCREEN = (6, 4)  # tiles
 
 
-def ten_gigapixels() -> Path:
-    folder = WORK / "sources"
-    folder.mkdir(exist_ok=True)
-    if not (tile := folder / "mosaic.tif").exists():
-        tile.hardlink_to(mosaic())
-    with rasterio.open(tile) as small:
-        place = f"<SRS>{small.crs.to_string()}</SRS><GeoTransform>{str(small.transform.to_gdal())[1:-1]}</GeoTransform>"
-    size, side_px = f'xSize="{SIDE_PX}" ySize="{SIDE_PX}"', _ACROSS * SIDE_PX
-    bands = (
-        f'<VRTRasterBand dataType="Byte" band="{band}"><ColorInterp>{colour}</ColorInterp>'
-        + "".join(
-            '<SimpleSource><SourceFilename relativeToVRT="1">mosaic.tif</SourceFilename>'
-            f'<SourceBand>{band}</SourceBand><SrcRect xOff="0" yOff="0" {size}/>'
-            f'<DstRect xOff="{x * SIDE_PX}" yOff="{y * SIDE_PX}" {size}/></SimpleSource>'
-            for x, y in np.ndindex(_ACROSS, _ACROSS)
-        )
-        + "</VRTRasterBand>"
-        for band, colour in enumerate(("Red", "Green", "Blue"), 1)
-    )
-    text = f'<VRTDataset rasterXSize="{side_px}" rasterYSize="{side_px}">{place}{"".join(bands)}</VRTDataset>'
-    (folder / "county.vrt").write_text(text)
-    return folder / "county.vrt"
-
-
 def _made_up_objects(features: int) -> Iterator[Objects]:
-    rng, side_px, count = np.random.default_rng(0), _ACROSS * SIDE_PX, 20_000
+    rng, side_px, count = np.random.default_rng(0), COUNTY_PX, 20_000
     turn, strip_px = np.linspace(0, 2 * np.pi, 24, endpoint=False), side_px * count // _OBJECTS
     for top in range(0, side_px, strip_px):
         middles = rng.uniform((25, top + 25), (side_px - 25, top + strip_px - 25), (count, 1, 2))
@@ -77,7 +50,7 @@ def _browse(
         end = time.monotonic() + _SECONDS
         while time.monotonic() < end:
             level = int(rng.integers(top + 1))
-            count = -(-_ACROSS * SIDE_PX // (256 << level))
+            count = -(-COUNTY_PX // (256 << level))
             left, upper = (int(rng.integers(max(count - side, 0) + 1)) for side in _SCREEN)
             tiles = [f"{level}/{left + x}/{upper + y}" for x, y in np.ndindex(_SCREEN) if max(x, y) < count]
             wanted = [("Image tile", f"images/{image}/tiles/{tile}") for tile in tiles]
@@ -94,27 +67,14 @@ def _browse(
 
 
 def run(names: Sequence[str]) -> None:
-    county, workspace, model = ten_gigapixels(), WORK / "dashboard", WORK / "santa-rosa.model"
-    if not model.exists():
-        train("santa-rosa")
-    shutil.rmtree(workspace, ignore_errors=True)
-    with serve(workspace, "--workers", 2, sources=county.parent) as served:
-        client = Client(served.url).join(served.link, "benchmark")
-        project, began = client.new_project(), time.perf_counter()
-        adding = client("POST", f"projects/{project}/images", {"locations": [str(county)]})
-        while client("GET", f"jobs/{adding['id']}")["state"] == "running":
-            time.sleep(1)
-        (image,) = client.finish(adding)["image_ids"]
-        print(f"Adding the image took {time.perf_counter() - began:.0f} s.\n")
-        version = client("POST", f"projects/{project}/models", {"upload_id": client.upload(project, model)})["id"]
-
+    with county() as (client, project, image, version):
         # A real detection in a corner, whose findings are then replaced: a real million would take half an hour.
         stored = client.run(project, "detect", area=[(0, 0), (500, 0), (0, 500)])["id"]
-        (folder,) = workspace.glob("projects/*/orders/*/out/0")
+        folder = out_of(stored) / "0"
         shutil.rmtree(folder)
-        loaded = load_model(model)
+        loaded = load_model(MODEL)
         store_findings(
-            folder, loaded, describe(county).grid(), _made_up_objects(len(loaded.about.judge.features)), 0.05
+            folder, loaded, describe(ten_gigapixels()).grid(), _made_up_objects(len(loaded.about.judge.features)), 0.05
         )
         result, own = f"jobs/{stored}/images/{image}", f"projects/{project}"
         assert client("GET", result)["counts"][0] == _OBJECTS
@@ -128,15 +88,11 @@ def run(names: Sequence[str]) -> None:
             "workers": ["workers", "queues"],
         }
         idle = _browse(client, project, image, result, pages)
-        job = client("POST", "jobs", {"project_id": project, "kind": "detect"})["id"]
-        until(lambda: (stage := client("GET", f"jobs/{job}")["stage"])["name"] == "generate" and stage["done"] > 1)
-        pages["map"].append(f"jobs/{job}/images/{image}/tiles")
-        before = client("GET", f"jobs/{job}")["stage"]["done"]
-        busy = _browse(client, project, image, result, pages)
-        during = client("POST", f"jobs/{job}/cancel")["stage"]["done"] - before
+        with detecting(client, project, version) as job:
+            pages["map"].append(f"jobs/{job}/images/{image}/tiles")
+            busy = _browse(client, project, image, result, pages)
 
     header("ms", "Idle: median", "95th percentile", "Detecting: median", "95th percentile", "Answers timed")
     for kind in idle:
         figures = (round(1000 * np.percentile(times[kind], share)) for times in (idle, busy) for share in (50, 95))
         row(kind, *figures, f"{len(busy[kind]):,}")
-    print(f"\nThe detection finished {during} tiles meanwhile.")

@@ -16,7 +16,7 @@ from overflight.imagery.raster import find_images
 from overflight.imagery.tiles import whole
 from overflight.labels.conversion import marks_of
 from overflight.labels.drawing import burn
-from overflight.labels.marks import Marks, write_marks
+from overflight.labels.marks import Marks, Meaning, write_marks
 from overflight.labels.sources import find_labels
 from overflight.labels.survey import Form, survey
 from overflight.labels.truth import read_truth
@@ -105,6 +105,8 @@ def test_exported_marks_import_unchanged(fresh, ending, crs, transform):
     rasters = images(fresh(), "ab", crs, transform)
     parted = shapely.MultiPolygon([shapely.box(50, 50, 60, 60), shapely.box(70, 50, 300, 60)])
     given = marks([ROOF, parted], [shapely.box(0, 0, 99, 99), shapely.box(50, 50, 150, 150)], Form.BOXES)
+    shapes = np.append([shapely.box(n, 5, 99, 9.5) for n in range(len(Meaning))], given.shapes)
+    given = Marks(shapes, np.append(list(Meaning)[::-1], given.meanings), given.form)
     write_marks(given, rasters[1], path := fresh() / f"b.{ending}")
     ((number, found),) = marks_of(path, rasters, TARGETS["roofs"], None, fresh()).items()
     assert (number, found.form, found.meanings.tolist()) == (1, Form.BOXES, given.meanings.tolist())

@@ -17,6 +17,9 @@ import shapely
 import overflight
 from material import iou, paint, read_layer, run, write_image, write_shapes
 from overflight_dashboard.web.app import bare_app
+from overflight_workers.catalogue.tables import Question
+from overflight_workers.catalogue.workspace import open_workspace
+from overflight_workers.settings import Settings
 from serving import OCTETS, PASSWORD, Client, until
 
 HOSTILE = '=1+1 <img src=x onerror="alert(1)"> é'
@@ -340,8 +343,11 @@ class TestText:
 class TestAccess:
     @pytest.fixture(scope="class")
     @staticmethod
-    def routes(ada, town, scenes):
+    def routes(ada, town, scenes, served):
         """Every operation of the API, on the things of the town."""
+        with open_workspace(Settings(workspace=served.workspace).site()) as workspace, workspace.write() as record:
+            record.add(asked := Question(project_id=town.id, image_id=town.unseen, wkb=shapely.box(0, 0, 9, 9).wkb))
+        example = ada("POST", f"projects/{town.id}/examples", {"question_id": asked.id, "meaning": "no"})["id"]
         ids = (
             {
                 "project_id": town.id,
@@ -351,9 +357,11 @@ class TestAccess:
                 "import_id": town.batch["id"],
                 "upload_id": ada.upload(town.id, scenes.taught.labels),
                 "user_id": ada("GET", "me")["id"],
+                "example_id": example,
                 "token_id": ada("POST", "tokens", {"name": "walk"})["id"],
             }
-            | dict.fromkeys(("level", "x", "y", "unit"), 0)
+            | dict.fromkeys(("level", "x", "y", "unit", "left", "top"), 0)
+            | {"right": 9, "bottom": 9}
             | {"number": 1, "name": "scores.json"}
         )
         return {
@@ -388,7 +396,7 @@ class TestAccess:
         assert stranger.send("GET", "/join/ovf_wrong").status == 404
         assert stranger("GET", "/healthz") == {"status": "ok"}
 
-    def test_a_labeler_may_only_look_at_the_maps_of_their_projects(self, ada, routes, town):
+    def test_a_labeler_may_only_look_and_label_in_their_projects(self, ada, routes, town):
         labeler = ada.invite("lab", "labeler")
         own = {
             "GET /me",
@@ -409,7 +417,9 @@ class TestAccess:
         assert labeler("GET", "jobs")["total"] == labeler("GET", "projects")["total"] == 0
         ada("PUT", f"projects/{town.id}/members/{labeler('GET', 'me')['id']}")
         maps = {name for name in routes if re.match(r"GET /(jobs/{job_id}/)?images/", name)}
-        assert let_in() == own | maps | {"GET /projects/{project_id}", "GET /projects/{project_id}/images"}
+        looking = {f"GET /projects/{{project_id}}{part}" for part in ("", "/images", "/labeling", "/examples")}
+        labeling = {"POST /projects/{project_id}/questions", "POST /projects/{project_id}/edits"}
+        assert let_in() == own | maps | looking | labeling | {"POST /images/{image_id}/inspections"}
         assert {job["kind"] for job in labeler("GET", "jobs")["items"]} == {"detect"}
 
     def test_an_operator_of_another_project_is_refused_all_of_this_one(self, ada, routes, town, scenes):

@@ -1,11 +1,13 @@
 """`overflight explain`, `operators` and `study`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import overflight
+from overflight.errors import InputError
 from overflight_dashboard.cli import reports
 from overflight_dashboard.cli.jobs import AsJson
 from overflight_dashboard.cli.mapping import Resolution
@@ -44,8 +46,8 @@ def study(
         str,
         typer.Argument(
             metavar="NAME",
-            help="label-noise, sun-angle, view-angle, policies, roof-classifiers, learning-curve, active-learning "
-            "or agreement.",
+            help="label-noise, sun-angle, view-angle, policies, roof-classifiers, learning-curve, active-learning, "
+            "agreement or cold-start.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for report.html and summary.json.")],
@@ -69,11 +71,43 @@ def study(
     ] = None,
     operators: Annotated[str | None, typer.Option(metavar="NAMES", help="As for `train`; policies only.")] = None,
     steps: Annotated[int | None, typer.Option(metavar="N", help="As for `train`, where a network is trained.")] = None,
+    questions: Annotated[
+        int | None, typer.Option(metavar="N", show_default="1000", help="How many to answer; cold-start only.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="That learned from every label; cold-start only.")
+    ] = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run one of the papers' experiments."""
+    """Run one of the papers' experiments, or the labeling loop with a simulated labeler."""
     options = {"set": labelled_set, "forests": forests, "depth": depth, "operators": operators, "steps": steps}
     for_roofs = {"towns": towns, "answers": answers, "images": images or None, "resolution": resolution}
-    studied = overflight.study(name, out, seed=seed, runner=queued_runner(workers), **options, **for_roofs)
+    given, runner = options | for_roofs | {"questions": questions, "model": model}, queued_runner(workers)
+    if name.strip().lower().replace("_", "-") != "cold-start":
+        studied = overflight.study(name, out, seed=seed, runner=runner, **given)
+    else:
+        from overflight_dashboard.cold_start.study import cold_start
+
+        if unknown := {key for key, value in given.items() if value is not None} - {
+            "set",
+            "questions",
+            "steps",
+            "model",
+        }:
+            raise InputError(f"The study {name} takes no --{min(unknown)}.")
+        if labelled_set is None:
+            raise InputError(f"The study {name} needs --set DIR: a folder with set.json, train/ and test/.")
+        say = partial(typer.echo, err=True)
+        studied = cold_start(
+            labelled_set,
+            out,
+            seed=seed,
+            questions=questions,
+            steps=steps,
+            model=model,
+            workers=workers,
+            runner=runner,
+            say=say,
+        )
     typer.echo(reports.of(studied, as_json))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 from affine import Affine
+from numpy.typing import NDArray
 
 from overflight.errors import LabelError
 from overflight.files import File, files_in
@@ -13,7 +14,7 @@ from overflight.imagery.ground import Shapes, mended, moved
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tiling, whole
 from overflight.labels.area import find_area, ground_in, index_area, polygons_in
-from overflight.labels.indexing import VECTOR_ENDINGS
+from overflight.labels.indexing import VECTOR_ENDINGS, MarkLayer
 from overflight.labels.marks import Marks, Meaning
 from overflight.labels.masks import MASK_ENDINGS, Mask, lies_on
 from overflight.labels.sources import LABEL_ENDINGS, Sources, find_labels
@@ -32,10 +33,14 @@ def marks_of(labels: Path, rasters: list[Raster], target: Target, area: Path | N
         target.refuse_unless_taught_by(found.form)
     marks = {}
     for place, given in found.images.items():
-        things, ground = _shapes(given, within, rasters[place], target.is_countable)
+        if given.marks:
+            shapes, meanings = _as_marked(given.marks, within, rasters[place])
+        else:
+            things, ground = _shapes(given, within, rasters[place], target.is_countable)
+            shapes = np.concatenate([things, ground])
+            meanings = np.repeat([Meaning.YES.value, Meaning.COMPLETE.value], [len(things), len(ground)])
         form = found.form or (given.form if given.form in target.forms else None) or Form.POLYGONS
-        meanings = np.repeat([Meaning.YES.value, Meaning.COMPLETE.value], [len(things), len(ground)])
-        shapes = shapely.transform(np.concatenate([things, ground]), lambda xy: xy.round(PIXEL_DECIMALS))
+        shapes = shapely.transform(shapes, lambda xy: xy.round(PIXEL_DECIMALS))
         if len(shapes):
             marks[numbers[place]] = Marks(mended(shapes), meanings, form)
     return marks
@@ -66,6 +71,16 @@ def _masks_by_place(files: list[Path], rasters: list[Raster]) -> dict[str, File]
     return own
 
 
+def _as_marked(marks: MarkLayer, area: Layer | None, raster: Raster) -> tuple[Shapes, NDArray[np.str_]]:
+    """Overflight's own marks, in their order. Only the ground that they make known is cut to the area."""
+    shapes, meanings = marks.on(raster)
+    if area:
+        within, is_known = ground_in(area, raster), np.isin(meanings, (Meaning.COMPLETE, Meaning.NO, Meaning.ERASED))
+        for row in np.flatnonzero(is_known & (shapely.area(shapes) > 0)):
+            shapes[row] = shapely.union_all(polygons_in(shapes[row] & within))
+    return shapes[~shapely.is_empty(shapes)], meanings[~shapely.is_empty(shapes)]
+
+
 def _shapes(given: Given, area: Layer | None, raster: Raster, is_countable: bool) -> tuple[Shapes, Shapes]:
     """The things, and the complete ground."""
     grid, frame = raster.grid(), whole(raster.shape)
@@ -77,8 +92,6 @@ def _shapes(given: Given, area: Layer | None, raster: Raster, is_countable: bool
     if given.layer is None:
         assert given.mask is not None
         things, ground = _traced(given.mask, raster)
-    elif given.complete:
-        things, ground = reaching(given.layer), reaching(given.complete)
     else:  # a thing keeps its size where it leaves the image, but cover may go on for a whole country
         things = reaching(given.layer) if is_countable else given.layer.read(grid, frame)
         ground = np.array([ground_in(None, raster)])

@@ -90,8 +90,9 @@ class Desk:
             if not label.is_live:
                 raise ConflictError("Somebody has changed that outline meanwhile. Look at it again.")
             return shapely.from_wkb(label.wkb), label
-        findings = self.findings(thing.job_id or 0)
-        if thing.object_id is None or thing.object_id >= len(findings):
+        if thing.job_id is None or thing.object_id is None:
+            raise InputError("A thing is a label_id, or a job_id with an object_id.")
+        if thing.object_id >= len(findings := self.findings(thing.job_id)):
             raise NotFoundError(f"There is no object {thing.object_id}.")
         return _in_image(findings, np.array([thing.object_id]))[0], None
 
@@ -184,11 +185,15 @@ class Draw(_OnImage):
 
     kind: Literal["draw"]
     rings: Rings
+    more_rings: Annotated[list[Rings], Field(max_length=1000)] = Field(
+        [], description="Further parts of the same thing."
+    )
     meaning: Literal["yes", "no"] = "yes"
     replaces: Thing | None = None
 
     def apply(self, desk: Desk) -> None:
-        desk.edit.meaning, parts = self.meaning, desk.on_image(polygon(self.rings))
+        drawn = mended(np.array([polygon(rings) for rings in (self.rings, *self.more_rings)]))
+        desk.edit.meaning, parts = self.meaning, desk.on_image(shapely.union_all(drawn))
         desk.replace([self.replaces] if self.replaces else [], [shapely.union_all(parts)], Meaning(self.meaning))
 
 

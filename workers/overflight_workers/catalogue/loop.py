@@ -123,7 +123,7 @@ def file_advice(workspace: Workspace, project: Project, job_id: int, advised: Ad
             if each.image in image_ids
         ]
         since = select(Label.image_id, Label.wkb).where(Label.edit_id > facts["last_edit_id"])
-        questions.refill(session, project.id, offered, session.execute(since.where(Label.is_live)).tuples().all())
+        questions.refill(session, project.id, offered, session.execute(since.where(Label.is_live)).all())
         labeling.advised_revision, labeling.advised_asked = facts["revision"], labeling.asked
         step = round(math.log(facts["edits"] + 50, _CHECKPOINT_GROWTH))
         standing = advised.standing.model_dump_json()

@@ -57,7 +57,7 @@ def out_of(workspace: Workspace, project: Project, order: Order) -> Path:
 def numbers_of(session: Session, order: Order) -> dict[int, int]:
     """The place in the job of each image that is still there, by the image's id."""
     rows = select(OrderedImage.image_id, OrderedImage.number).filter_by(job_id=order.job_id)
-    return dict(session.execute(rows.order_by(OrderedImage.number)).tuples().all())
+    return dict(session.execute(rows.order_by(OrderedImage.number)).all())
 
 
 def refuse_while_used(session: Session, image: Image) -> None:

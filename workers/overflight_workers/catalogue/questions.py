@@ -82,7 +82,7 @@ def refill(
     """
     session.execute(delete(Question).where(Question.project_id == project_id, Question.user_id.is_(None)))
     out = select(Question.image_id, Question.wkb).filter_by(project_id=project_id, is_answered=False)
-    taken = [*session.execute(out.where(Question.held_until > time.time())).tuples(), *marked]
+    taken = [*session.execute(out.where(Question.held_until > time.time())), *marked]
     images, shapes = np.array([image_id for image_id, _ in taken]), _shapes([wkb for _, wkb in taken])
     boxes, rows = shapely.bounds(shapes), []
     for (image_id, wkb, weight), outline in zip(offered, _shapes([wkb for _, wkb, _ in offered]), strict=True):

@@ -22,6 +22,9 @@ class Base(DeclarativeBase):
     metadata = metadata
     type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, float: Double}
 
+    def columns(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__table__.columns.keys()}  # noqa: SIM118 (not a mapping)
+
 
 class Entry(Base):
     __abstract__ = True
@@ -49,6 +52,11 @@ class User(Entry):
     @property
     def is_operator(self) -> bool:
         return self.role == Role.OPERATOR
+
+    @property
+    def account(self) -> str:
+        """Unlike the id, this differs from that of anybody in another workspace."""
+        return f"{self.id}-{self.created_at:.3f}"
 
 
 class Credential(Entry):

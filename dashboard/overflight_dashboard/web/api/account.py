@@ -1,6 +1,7 @@
 """One's own account: the password and API tokens."""
 
 from flask import request
+from pydantic import Field
 from sqlalchemy import select
 
 from overflight.files import Data
@@ -21,6 +22,7 @@ class Me(Shown):
     id: int
     name: str
     role: Role
+    account: str = Field(description="Differs between people, and between workspaces.")
 
 
 class PasswordChange(Data):

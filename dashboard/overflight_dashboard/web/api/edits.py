@@ -3,9 +3,11 @@
 from typing import Annotated
 
 from pydantic import Field
+from werkzeug.exceptions import Unauthorized
 
 from overflight.files import Data
 from overflight.labeling.parts import Inspection, filters_from, filters_of, inspect_roof
+from overflight.roofs.settings import WORKING_RESOLUTION_M
 from overflight_dashboard.web.api.images import pictures_of
 from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.scenes import Polygons, polygons_of
@@ -22,6 +24,9 @@ routes = Routes("edits")
 
 class Changes(Data):
     edits: Annotated[list[AnyChange], Field(min_length=1, max_length=200)]
+    account: str | None = Field(
+        None, description="From `/me`. If somebody else is logged in by now, the answer is 401."
+    )
 
 
 class Receipt(Shown):
@@ -44,6 +49,8 @@ class Suspect(Data):
 @routes("POST", "/projects/<int:project_id>/edits", Who.ANYONE)
 def save_edits(user: User, project: Project, body: Changes) -> Receipts:
     """Save answers and changes, in order. They are on disk when this answers, and may safely be sent again."""
+    if body.account not in (None, user.account):
+        raise Unauthorized("These edits are somebody else's. They must log in again to save them.")
     refusals = zip(body.edits, edits.save(workspace(), project, user, body.edits), strict=True)
     return Receipts(items=[Receipt(key=edit.key, refusal=why and in_plain_words(why)) for edit, why in refusals])
 
@@ -63,6 +70,9 @@ def inspect(project: Project, image: Image, body: Suspect) -> Inspection:
         raise ConflictError("Only roofs are grouped from lines.")
     with workspace().read() as record:
         parts, version = edits.part_labels(record, project), models.current(record, project)
-    learned = filters_of(models.as_trained(workspace(), project, version)) if version else None
+    model = version and models.as_trained(workspace(), project, version)
+    filters = (model and filters_of(model)) or filters_from(parts)
     raster = pictures_of(project, image).raster
-    return inspect_roof(raster, edits.polygon(body.rings), learned or filters_from(parts))
+    return inspect_roof(
+        raster, edits.polygon(body.rings), filters, model.about.resolution_m if model else WORKING_RESOLUTION_M
+    )

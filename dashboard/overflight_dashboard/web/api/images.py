@@ -82,7 +82,7 @@ def _shown(rows: Rows) -> list[ImageShown]:
             "labels": count.things if count else 0,
             "labelled_m2": count.complete_m2 if count else 0,
         }
-        shown.append(ImageShown.model_validate(vars(image) | own))
+        shown.append(ImageShown.model_validate(image.columns() | own))
     return shown
 
 

@@ -129,7 +129,7 @@ def get_loop(user: User, project: Project) -> LoopShown:
         }
     state = "ready" if has_questions else "starting" if is_following or is_retraining else "exhausted"
     return LoopShown.model_validate(
-        vars(labeling)
+        labeling.columns()
         | own
         | {
             "state": state if labeling.is_on else "off",
@@ -186,7 +186,7 @@ def take_questions(user: User, project: Project, body: Wanted) -> Questions:
 
 def _examples(record: Session, examples: list[Example]) -> list[ExampleShown]:
     pairs = zip(examples, scenes_of(record, examples), strict=True)
-    return [ExampleShown.model_validate(vars(example) | dict(scene)) for example, scene in pairs]
+    return [ExampleShown.model_validate(example.columns() | dict(scene)) for example, scene in pairs]
 
 
 @routes("GET", "/projects/<int:project_id>/examples", Who.ANYONE)

@@ -50,7 +50,7 @@ class Wanted(Data):
 
 
 def _shown(rows: Rows) -> list[ImportShown]:
-    return [ImportShown.model_validate(vars(batch) | {"by": name}) for batch, name in rows]
+    return [ImportShown.model_validate(batch.columns() | {"by": name}) for batch, name in rows]
 
 
 @routes("GET", "/projects/<int:project_id>/imports", Who.OPERATOR)

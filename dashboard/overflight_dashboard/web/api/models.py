@@ -77,7 +77,7 @@ def _shown(record: Session, project: Project, version: Version) -> ModelShown:
         "by_pixels": about.is_scored_by_pixels,
         "cost_ms": cost(model.recipes),
     }
-    return ModelShown.model_validate(dict(about) | dict(training) | vars(version) | own)
+    return ModelShown.model_validate(dict(about) | dict(training) | version.columns() | own)
 
 
 @routes("GET", "/projects/<int:project_id>/models", Who.OPERATOR)

@@ -45,7 +45,7 @@ class Invitation(Shown):
 
 def shown(record: Session, user: User, person: User) -> Person:
     return Person.model_validate(
-        vars(person)
+        person.columns()
         | {
             "has_joined": person.password_hash is not None,
             "is_manageable": person.id != user.id and accounts.may_manage(record, user, person),

@@ -65,7 +65,7 @@ def _shown(record: Session, project: Project) -> ProjectShown:
         "cover_image_id": select(func.min(Image.id)).where(Image.project_id == project.id, Image.facts.is_not(None)),
     }
     row = record.execute(select(*(query.scalar_subquery().label(name) for name, query in figures.items()))).one()
-    return ProjectShown.model_validate(vars(project) | row._asdict() | {"current_model_id": current and current.id})
+    return ProjectShown.model_validate(project.columns() | row._asdict() | {"current_model_id": current and current.id})
 
 
 @routes("GET", "/projects", Who.ANYONE)

@@ -117,7 +117,7 @@ def list_agreement(project: Project, query: Paging) -> Page[Pair]:
     counts: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     with workspace().read() as record:
         for row in record.execute(both):
-            (name, said), (other_name, other_said) = sorted((tuple(row[:2]), tuple(row[2:])))
+            (name, said), (other_name, other_said) = sorted((str(row[n]), str(row[n + 1])) for n in (0, 2))
             counts[name, other_name][said, other_said] += 1
     return query.of([_pair(*names, counts[names]) for names in sorted(counts)])
 
@@ -171,7 +171,7 @@ def list_edits(project: Project, query: Whose) -> Page[EditShown]:
     )
 
     def show(rows: Rows) -> list[EditShown]:
-        return [EditShown.model_validate(vars(edit) | {"by": by, "undone_by": other}) for edit, by, other in rows]
+        return [EditShown.model_validate(edit.columns() | {"by": by, "undone_by": other}) for edit, by, other in rows]
 
     with workspace().read() as record:
         return query.of_rows(record, every.where(Edit.user_id == query.user_id) if query.user_id else every, show)

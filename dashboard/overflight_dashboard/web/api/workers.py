@@ -46,7 +46,7 @@ def list_workers(user: User, query: Paging) -> Page[WorkerShown]:
     busy_with = jobs.c.id.in_([worker.job_id for worker in workers])
     with workspace().read() as record:
         visible = select(jobs.c.id, jobs.c.title).outerjoin_from(jobs, Order).where(busy_with, visible_to(user))
-        titles = dict(record.execute(visible).tuples().all())
+        titles = dict(record.execute(visible).all())
     hidden = dict.fromkeys(("job_id", "stage", "share"))
     return query.of(
         [
