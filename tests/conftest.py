@@ -2,10 +2,42 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 
 import pytest
 import redis
+
+# Long files start first, so that the processes end together. The workers' tests need neither Numba nor `plain`:
+# they keep one process busy while the other compiles and trains for both.
+_FIRST = (
+    "tests/cli/test_mapping.py",
+    "tests/workers/",
+    "tests/plans/test_roofs.py",
+    "tests/cli/test_demo.py",
+    "tests/test_installation.py",
+    "tests/browser/",
+    "tests/web/",
+    "tests/test_docs.py",
+    "tests/studies/",
+    "tests/plans/",
+    "tests/operators/",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [*map(item.nodeid.startswith, _FIRST), True].index(True))
+
+
+def pytest_configure(config):
+    """Spares the run's many processes from repeating each other's work. They inherit the environment."""
+    if hasattr(config, "workerinput"):
+        return
+    config.option.loadscopereorder = False  # or xdist would order the files by their number of tests
+    compiled = tempfile.TemporaryDirectory(prefix="overflight-jax-")
+    config.add_cleanup(compiled.cleanup)
+    os.environ.update(JAX_COMPILATION_CACHE_DIR=compiled.name, JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.2")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

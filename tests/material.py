@@ -1,5 +1,6 @@
 """Images, labels and models for tests. The plain scenes are bright rectangles on dark ground, so answers are known."""
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
 from overflight.labels.vectors import crs_optional
 from overflight.operators import Course
+from overflight.plans.train import Trained
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -86,27 +88,39 @@ def run(*arguments, command=COMMAND, **options):
 
 
 @pytest.fixture(scope="session")
-def plain(tmp_path_factory):
-    """A labelled image, an unseen one with its truth, and a model of roofs."""
-    folder = tmp_path_factory.mktemp("plain")
+def run_folder(tmp_path_factory):
+    """New for each run of the tests, and shared by its processes."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session")
+def plain(run_folder):
+    """A labelled image, an unseen one with its truth, and a model of roofs. The first process to ask makes them."""
+    folder = run_folder / "plain"
     hall = shapely.box(20, 410, 180, 540).difference(shapely.box(70, 455, 120, 495))
     taught, truth = [*scatter((392, 448), 1), hall], scatter((560, 672), 2)
-    image, labels = (
-        write_image(folder / "taught.tif", paint(taught, (560, 448))),
-        write_shapes(folder / "taught.gpkg", taught),
-    )
-    trained = overflight.train(image, labels, "roofs", folder / "roofs.model", steps=250)
-    pixels = paint(truth, (560, 672), 3)
-    return SimpleNamespace(
-        image=image,
-        labels=labels,
-        trained=trained,
-        model=trained.model,
-        pixels=pixels,
+    made = SimpleNamespace(
+        image=folder / "taught.tif",
+        labels=folder / "taught.gpkg",
+        model=folder / "roofs.model",
+        pixels=paint(truth, (560, 672), 3),
         truth=np.array(truth),
-        unseen=write_image(folder / "unseen.tif", pixels),
-        unseen_labels=write_shapes(folder / "unseen.gpkg", truth),
+        unseen=folder / "unseen.tif",
+        unseen_labels=folder / "unseen.gpkg",
     )
+    report = run_folder / "plain.json"
+    with report.open("a") as unfinished:
+        fcntl.flock(unfinished, fcntl.LOCK_EX)
+        if not report.read_text():
+            write_image(made.image, paint(taught, (560, 448)))
+            write_shapes(made.labels, taught)
+            write_image(made.unseen, made.pixels)
+            write_shapes(made.unseen_labels, truth)
+            trained = overflight.train(made.image, made.labels, "roofs", made.model, steps=250)
+            unfinished.write(trained.model_dump_json())
+    made.trained = Trained.model_validate_json(report.read_text())
+    return made
 
 
 def need(is_there, what):

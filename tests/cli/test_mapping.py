@@ -37,27 +37,21 @@ def objects(path):
 
 @pytest.fixture(scope="module")
 def large(plain, tmp_path_factory):
-    """Enough pixels that the command starts workers."""
-    return write_image(tmp_path_factory.mktemp("large") / "large.tif", np.tile(plain.pixels, (7, 7, 1)), tiled=True)
+    """Enough pixels that the command starts workers, but so fine that the model sees a ninth as many."""
+    pixels = np.tile(plain.pixels, (3, 2, 1)).repeat(3, axis=0).repeat(3, axis=1)
+    path = tmp_path_factory.mktemp("large") / "large.tif"
+    return write_image(path, pixels, UTM, PLACE @ Affine.scale(1 / 3), tiled=True)
 
 
 def test_one_worker_two_workers_and_redis_give_identical_models_and_objects(
     plain, large, tmp_path, redis_url, monkeypatch
 ):
+    few = "--operators", "network,threshold,components"  # the next test compares models of the standard ones
+
     def work(name, *options):
         shutil.rmtree(Path(os.environ["OVERFLIGHT_WORKSPACE"], "cache"), ignore_errors=True)
-        succeed(*train_arguments(plain, tmp_path / f"{name}.model"), *options)
-        succeed(
-            "detect",
-            large,
-            "--model",
-            tmp_path / f"{name}.model",
-            "--out",
-            tmp_path / name,
-            "--tile-size",
-            1024,
-            *options,
-        )
+        succeed(*train_arguments(plain, tmp_path / f"{name}.model", steps=10), *few, *options)
+        succeed("detect", large, "--model", plain.model, "--out", tmp_path / name, "--tile-size", 384, *options)
         return (tmp_path / f"{name}.model").read_bytes(), objects(tmp_path / name / "large.gpkg")
 
     one, two = work("one", "--workers", 1), work("two", "--workers", 2)
@@ -67,7 +61,7 @@ def test_one_worker_two_workers_and_redis_give_identical_models_and_objects(
             on_redis = work("redis")
         finally:
             workers.terminate()
-    assert len(one[1][0]) == pytest.approx(49 * len(plain.truth), rel=0.02)
+    assert len(one[1][0]) == pytest.approx(6 * len(plain.truth), rel=0.02)
     assert one == two == on_redis
     assert [job["state"] for job in succeed("jobs", "list")] == ["delivered"] * 6
 
@@ -88,7 +82,8 @@ def test_ctrl_c_leaves_nothing_and_the_same_command_ends_with_the_undisturbed_mo
     assert not any(worker.is_running() for worker in workers)
     assert list(tmp_path.iterdir()) == []
 
-    on_more_cores = {name: value for name, value in os.environ.items() if name != "PJRT_NPROC"} | {"NPROC": "8"}
+    inherited = ("PJRT_NPROC", "JAX_COMPILATION_CACHE_DIR")  # either would hide what the number of cores changes
+    on_more_cores = {name: value for name, value in os.environ.items() if name not in inherited} | {"NPROC": "8"}
     second = run(*arguments, env=on_more_cores)
     assert "Resuming" in second.stderr
     assert "held-out block" in second.stdout

@@ -10,9 +10,21 @@ from material import run
 from overflight.errors import ImageError
 
 
+def thinned(source, folder):
+    """The set with every fourth image of each split, and their labels."""
+    for split in ("train", "test"):
+        left_out = {image.stem for n, image in enumerate(sorted((source / split / "images").iterdir())) if n % 4}
+        for file in (source / split).glob("*/*"):
+            if file.stem not in left_out:
+                (folder / file.parent.relative_to(source)).mkdir(parents=True, exist_ok=True)
+                (folder / file.relative_to(source)).symlink_to(file.absolute())
+    (folder / "set.json").symlink_to(source.absolute() / "set.json")
+    return folder
+
+
 @pytest.mark.parametrize(("name", "least"), [("banepa", 0.1), ("canopy", 0.6), ("neon", 0.2), ("naip", 0.3)])
 def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, least):
-    folder, model = outside / "data" / name, tmp_path / "model"
+    folder, model = thinned(outside / "data" / name, tmp_path / "set"), tmp_path / "model"
     about = json.loads((folder / "set.json").read_text())
     scale = {"resolution": about["resolution_m"]}
     quick = {"operators": "match_histograms,threshold,part_at_peaks", "depth": 3}

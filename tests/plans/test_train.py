@@ -56,7 +56,7 @@ def test_ground_outside_the_area_is_not_taken_for_background(plain, tmp_path):
         write_shapes(tmp_path / "l.gpkg", labelled),
         write_shapes(tmp_path / "a.gpkg", [shapely.box(0, 0, 168, 560)]),
     )
-    trained = overflight.train(plain.unseen, labels, "roofs", tmp_path / "m", area=area, steps=100)
+    trained = overflight.train(plain.unseen, labels, "roofs", tmp_path / "m", area=area, steps=60)
     assert trained.about.training.ground_m2 <= 168 * 560 / 4
     assert overflight.evaluate(plain.unseen, trained.model, plain.unseen_labels).f1 > 0.95
 

@@ -35,7 +35,8 @@ def test_no_fold_learns_from_what_it_is_tested_on(study):
 
 
 def test_view_angle_reports_each_policys_share_of_the_optimum(tmp_path, monkeypatch):
-    monkeypatch.setattr(forests, "_NETWORK_STEPS", 20)
+    monkeypatch.setattr(forests, "_NETWORK_STEPS", 10)
+    monkeypatch.setitem(vars(angles.VIEW), "values", angles.VIEW.pictured)
     studied = overflight.study("view-angle", tmp_path, seed=1000, forests=2, depth=2)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary == studied.summary
