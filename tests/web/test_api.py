@@ -6,6 +6,7 @@ import json
 import os
 import re
 import zipfile
+from pathlib import Path
 from urllib.parse import quote
 
 import cv2
@@ -545,3 +546,12 @@ class TestAccounts:
 def test_a_second_server_is_refused(served):
     done = command(served, "serve", "--port", 0)
     assert (done.returncode, "already running" in done.stderr) == (2, True)
+
+
+def test_the_example_in_the_docs_downloads_roofs(ada, scenes, tmp_path):
+    example = re.search(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/api.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "ortho.tif").symlink_to(scenes.unseen.image)
+    given = {"URL": ada.url, "TOKEN": ada("POST", "tokens", {"name": "docs"})["secret"], "no_proxy": "*"}
+    done = run("-ec", example, command="bash", cwd=tmp_path, env=os.environ | given)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert len(read_layer(tmp_path / "roofs.gpkg").outlines) > 0.8 * len(scenes.unseen.truth)
