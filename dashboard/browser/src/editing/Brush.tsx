@@ -7,13 +7,13 @@ import Pointer from "ol/interaction/Pointer";
 import VectorLayer from "ol/layer/Vector";
 import VectorSource from "ol/source/Vector";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useKeys } from "../labeling/keys";
 import { useLayer, useMap } from "../map/MapView";
 import { LABEL_COLOURS } from "../map/styles";
 import { Banner } from "./Banner";
 import { painted, rimmed } from "./styles";
 import { inImage, type Points } from "./things";
 import type { Edits } from "./useEdits";
-import { useKeys } from "./useKeys";
 
 const SIZES = { min: 6, max: 160, step: 2 }; // across, on the screen
 const within = (value: number, least: number, most: number) => Math.min(Math.max(value, least), most);
@@ -74,11 +74,11 @@ export function Brush({ meaning, hint, edits, onCancel }: Props) {
   }, []);
 
   const grow = (by: number) => () => setSize(within(2 * Math.round((size * by) / 2), SIZES.min, SIZES.max));
-  useKeys({ "[": grow(0.8), "]": grow(1.25), escape: onCancel });
+  useKeys({ "[": grow(0.8), "]": grow(1.25), Escape: onCancel });
 
   return (
     <Banner hint={hint}>
-      <label class="row tight brush-size">
+      <label class="row tight keyed brush-size">
         Size <kbd aria-hidden>[</kbd>
         <input type="range" {...SIZES} value={size} onInput={(event) => setSize(event.currentTarget.valueAsNumber)} />
         <kbd aria-hidden>]</kbd>

@@ -18,12 +18,17 @@ import { Empty, Loaded } from "../ui/status";
 import { complain } from "../ui/Toasts";
 import { EditPanel } from "./EditPanel";
 import { PendingLayer, pendingLooks } from "./PendingLayer";
-import { INVISIBLE, SELECTED } from "./styles";
+import { COVERED, INVISIBLE, SELECTED } from "./styles";
 import { nameOf, pickedOf } from "./things";
 import { ToolInHand } from "./ToolInHand";
 import { type Editor, useEditor } from "./useEditor";
 
 const CLOSE_UP = 0.25; // map pixels to one of the screen
+
+/** A slider or a tick box would keep the keys for itself. */
+function backToMap({ target, detail: clicks }: MouseEvent) {
+  if (clicks && target instanceof HTMLInputElement) document.querySelector<HTMLElement>(".map")!.focus();
+}
 
 function Overlays({ editor }: { editor: Editor }) {
   const { image, frame, edits, job, selection, mended } = editor;
@@ -37,11 +42,21 @@ function Overlays({ editor }: { editor: Editor }) {
     for (const { thing } of selection) looks.set(nameOf(thing), mended ? INVISIBLE : SELECTED);
     return (feature: FeatureLike) => looks.get(nameOf(pickedOf(feature, job?.id).thing));
   }, [edits.pending, selection, mended, job?.id]);
-  const labelStyle = useCallback((label: FeatureLike) => restyle(label) ?? everyLabel(label), [restyle]);
+  const labelStyle = useCallback(
+    (label: FeatureLike) =>
+      restyle(label) ?? (target === "cover" && label.get("meaning") === "yes" ? COVERED : everyLabel(label)),
+    [restyle],
+  );
 
   return (
     <>
-      <LabelLayer imageId={image.id} marks={marks} revision={edits.revision} style={isBare ? noLabel : labelStyle} />
+      <LabelLayer
+        imageId={image.id}
+        marks={marks}
+        revision={edits.revision}
+        onShown={edits.settle}
+        style={isBare ? noLabel : labelStyle}
+      />
       {job && summary && !isBare && (
         <ResultLayer
           url={resultUrl(job.id, image.id)}
@@ -51,7 +66,7 @@ function Overlays({ editor }: { editor: Editor }) {
           restyle={restyle}
         />
       )}
-      <PendingLayer edits={edits} />
+      <PendingLayer pending={edits.pending} />
     </>
   );
 }
@@ -65,6 +80,7 @@ function ImageEditor({ image, images }: { image: ReadyImage; images: ReadyImage[
   return (
     <div
       class="map-page editor"
+      onClick={backToMap}
       data-tool={editor.suspect ? undefined : editor.tool}
       data-contrast={editor.contrast.isOn}
     >

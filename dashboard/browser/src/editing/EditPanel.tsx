@@ -4,15 +4,14 @@ import type { ReadyImage } from "../api/types";
 import { useProject } from "../app/context";
 import { toProject } from "../app/links";
 import { resultName } from "../explore/results";
+import { KeyButton } from "../labeling/controls";
 import { SaveStatus } from "../labeling/SaveStatus";
 import { Select } from "../ui/fields";
 import { ScoreSlider } from "../ui/ScoreSlider";
 import { Loaded } from "../ui/status";
-import { KeyButton } from "./Banner";
 import { Legend } from "./Legend";
 import { TOOLS, toolsFor } from "./tools";
 import type { Editor } from "./useEditor";
-import { useKeys } from "./useKeys";
 
 function Detection({
   editor: { results, detections, job, summary, showResult, leastScore, setLeastScore },
@@ -60,16 +59,6 @@ export function EditPanel({ editor, images }: { editor: Editor; images: ReadyIma
   const hasInfrared = image.facts.bands > 3;
   const undo = () => (editor.select([]), edits.undo());
 
-  useKeys({
-    ...Object.fromEntries(tools.map((name) => [TOOLS[name].key.toLowerCase(), () => take(name)])),
-    z: !mended && undo,
-    "ctrl+z": !mended && undo,
-    w: askWhy,
-    c: contrast.flip,
-    f: hasInfrared && falseColour.flip,
-    h: bare.flip,
-  });
-
   return (
     <div class="map-panel">
       <section aria-label="Tools">
@@ -77,32 +66,19 @@ export function EditPanel({ editor, images }: { editor: Editor; images: ReadyIma
           {tools.map((name) => (
             <KeyButton
               icon={TOOLS[name].icon}
-              press={TOOLS[name].key}
-              about={TOOLS[name].hint}
+              shortcut={TOOLS[name].key}
               isOn={name === tool}
-              onClick={() => take(name)}
+              onPress={() => take(name)}
             >
               {TOOLS[name].title}
             </KeyButton>
           ))}
           {target === "roofs" && (
-            <KeyButton
-              icon={CircleHelp}
-              press="W"
-              about="Which step lost or made the selected roof, or the one just drawn."
-              disabled={!askWhy}
-              onClick={askWhy}
-            >
+            <KeyButton icon={CircleHelp} shortcut="W" disabled={!askWhy} onPress={() => askWhy?.()}>
               Why?
             </KeyButton>
           )}
-          <KeyButton
-            icon={Undo2}
-            press="Z"
-            about="Takes back your last edit."
-            disabled={!edits.canUndo || !!mended}
-            onClick={undo}
-          >
+          <KeyButton icon={Undo2} shortcut="Z" disabled={!edits.canUndo || !!mended} onPress={undo}>
             Undo
           </KeyButton>
         </div>
@@ -120,20 +96,14 @@ export function EditPanel({ editor, images }: { editor: Editor; images: ReadyIma
       </section>
       <section aria-label="How it is shown">
         <div class="tools">
-          <KeyButton icon={Contrast} press="C" isOn={contrast.isOn} onClick={contrast.flip}>
+          <KeyButton icon={Contrast} shortcut="C" isOn={contrast.isOn} onPress={contrast.flip}>
             Contrast
           </KeyButton>
-          <KeyButton
-            icon={EyeOff}
-            press="H"
-            about="Hides the labels and the detection."
-            isOn={bare.isOn}
-            onClick={bare.flip}
-          >
+          <KeyButton icon={EyeOff} shortcut="H" isOn={bare.isOn} onPress={bare.flip}>
             Hide
           </KeyButton>
           {hasInfrared && (
-            <KeyButton icon={Palette} press="F" isOn={falseColour.isOn} onClick={falseColour.flip}>
+            <KeyButton icon={Palette} shortcut="F" isOn={falseColour.isOn} onPress={falseColour.flip}>
               False colour
             </KeyButton>
           )}

@@ -8,16 +8,16 @@ import VectorLayer from "ol/layer/Vector";
 import VectorSource from "ol/source/Vector";
 import Style from "ol/style/Style";
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { KeyButton } from "../labeling/controls";
 import { useLayer, useMap } from "../map/MapView";
 import { LABELLED } from "../map/styles";
 import { Spinner } from "../ui/Button";
 import { plural } from "../ui/format";
 import { complain } from "../ui/Toasts";
-import { Banner, KeyButton } from "./Banner";
+import { Banner } from "./Banner";
 import { handle, WITH_CORNERS } from "./styles";
 import { ringsOf, type Thing, wholeOutline } from "./things";
 import type { Edits } from "./useEdits";
-import { useKeys } from "./useKeys";
 
 const FEW_CORNERS = 12;
 const DENSE_PX = 4; // between corners, on average
@@ -113,12 +113,6 @@ export function Mend({ imageId, thing, edits, onDone }: Props) {
     onDone();
   }
 
-  const stepBack = () => earlier.length > 0 && back();
-  useKeys({
-    escape: onDone,
-    ...(corners && { enter: save, t: thin, backspace: stepBack, z: stepBack, "ctrl+z": stepBack }),
-  });
-
   if (!corners)
     return (
       <Banner
@@ -138,16 +132,16 @@ export function Mend({ imageId, thing, edits, onDone }: Props) {
       }
     >
       <div class="row">
-        <KeyButton kind="primary" press="Enter" onClick={save}>
+        <KeyButton class="primary" shortcut="Enter" onPress={save}>
           Save
         </KeyButton>
-        <KeyButton press="T" disabled={corners <= 4} onClick={thin}>
+        <KeyButton shortcut="T" disabled={corners <= 4} onPress={thin}>
           Fewer corners
         </KeyButton>
-        <KeyButton press="Z" disabled={!earlier.length} onClick={back}>
+        <KeyButton shortcut="Z" also="Backspace" disabled={!earlier.length} onPress={back}>
           Back
         </KeyButton>
-        <KeyButton kind="quiet" press="Esc" onClick={onDone}>
+        <KeyButton class="quiet" shortcut="Escape" onPress={onDone}>
           Cancel
         </KeyButton>
       </div>

@@ -11,7 +11,8 @@ import { useLayer, useMap } from "../map/MapView";
 import { LABEL_COLOURS, outlined, STYLES } from "../map/styles";
 import { rimmed, WHITE } from "./styles";
 
-export type Part = components["schemas"]["Inspection"]["parts"][number];
+type Described = components["schemas"]["Inspection"]["parts"][number];
+export type Part = Omit<Described, "strokes"> & { strokes: number[][][] };
 
 export const FATES = {
   made: { name: "Made it", colour: LABEL_COLOURS.complete },
@@ -24,16 +25,11 @@ export const fateOf = (part: Part) => FATES[part.made_it ? "made" : part.is_kept
 /** It stays the same from one inspection to the next. */
 export const idOf = ({ level, strokes }: Part) => `${level} ${strokes.flat(2)}`;
 
-function styleOf(part: Part, isChosen: boolean) {
-  const own = rimmed(
-    fateOf(part).colour,
-    part.made_it || isChosen ? 3 : 2,
-    undefined,
-    part.is_kept ? undefined : [4, 6],
-  );
-  if (!isChosen) return own;
-  for (const style of own) style.setZIndex(style.getZIndex()! + 4);
-  return [outlined(WHITE, 10, undefined, { zIndex: 3 }), ...own];
+function styleOf(part: Part, chosen?: string) {
+  const [{ colour }, dash] = [fateOf(part), part.is_kept ? undefined : [4, 6]];
+  if (!chosen) return rimmed(colour, part.made_it ? 3 : 2, undefined, dash);
+  if (idOf(part) !== chosen) return outlined(`${colour}99`, 1.25, undefined, { lineDash: dash });
+  return [outlined(WHITE, 10, undefined, { zIndex: 1 }), ...rimmed(colour, 3.5, undefined, dash)];
 }
 
 interface Props {
@@ -53,7 +49,7 @@ export function PartLayer({ outline, parts, chosen, onChoose }: Props) {
     source.addFeature(new Feature(outline));
     for (const part of parts) {
       const feature = new Feature({ geometry: frame.toMap(new MultiLineString(part.strokes)), part: idOf(part) });
-      feature.setStyle(styleOf(part, idOf(part) === chosen));
+      feature.setStyle(styleOf(part, chosen));
       source.addFeature(feature);
     }
   }, [outline, parts, chosen]);

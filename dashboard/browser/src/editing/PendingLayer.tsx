@@ -4,17 +4,15 @@ import LineString from "ol/geom/LineString";
 import MultiPolygon from "ol/geom/MultiPolygon";
 import Polygon from "ol/geom/Polygon";
 import VectorLayer from "ol/layer/Vector";
-import { unByKey } from "ol/Observable";
 import VectorSource from "ol/source/Vector";
 import type Style from "ol/style/Style";
 import type { StyleLike } from "ol/style/Style";
-import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import type { KeyedEdit } from "../labeling/outbox";
 import { useLayer, useMap } from "../map/MapView";
 import { STYLES } from "../map/styles";
 import { GOING, INVISIBLE, painted, PENDING } from "./styles";
 import { nameOf } from "./things";
-import type { Edits } from "./useEdits";
 
 /** How the labels and objects look that these edits will change, by their names. */
 export function pendingLooks(edits: KeyedEdit[]) {
@@ -42,8 +40,8 @@ function sketchOf(edit: KeyedEdit): [Geometry, StyleLike] | undefined {
 }
 
 /** What has been drawn, until the labels hold it. */
-export function PendingLayer({ edits: { pending, revision, settle } }: { edits: Edits }) {
-  const { map, frame } = useMap();
+export function PendingLayer({ pending }: { pending: KeyedEdit[] }) {
+  const { frame } = useMap();
   const source = useMemo(() => new VectorSource(), []);
   useLayer(() => new VectorLayer({ source, zIndex: 3 }), []);
 
@@ -55,11 +53,5 @@ export function PendingLayer({ edits: { pending, revision, settle } }: { edits: 
       source.addFeature(feature);
     }
   }, [pending]);
-
-  useEffect(() => {
-    const listener = map.once("rendercomplete", () => settle(revision));
-    map.render();
-    return () => unByKey(listener);
-  }, [revision]);
   return null;
 }

@@ -2,13 +2,12 @@ import { shiftKeyOnly } from "ol/events/condition";
 import { containsExtent, getArea } from "ol/extent";
 import type { FeatureLike } from "ol/Feature";
 import DragBox from "ol/interaction/DragBox";
-import VectorTileLayer from "ol/layer/VectorTile";
 import { unByKey } from "ol/Observable";
 import type { Pixel } from "ol/pixel";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { useKeys } from "../labeling/keys";
 import { useMap } from "../map/MapView";
-import { featuresAt, isOutline, nameOf, type Picked, pickedOf } from "./things";
-import { useKeys } from "./useKeys";
+import { featuresAt, isOutline, isShown, nameOf, type Picked, pickedOf } from "./things";
 
 const REACH_PX = 4;
 const extentOf = (feature: FeatureLike) => feature.getGeometry()!.getExtent();
@@ -44,8 +43,8 @@ export function Picker({ jobId, selection, adds, accepts, onSelect }: Props) {
   function pickBox() {
     const extent = box.getGeometry().getExtent();
     const resolution = map.getView().getResolution()!;
-    const layers = map.getAllLayers().filter((layer) => layer instanceof VectorTileLayer && layer.isVisible());
-    const shown = (layers as VectorTileLayer[]).flatMap((layer) =>
+    const layers = map.getAllLayers().filter(isShown);
+    const shown = layers.flatMap((layer) =>
       layer.getFeaturesInExtent(extent).filter((feature) => layer.getStyleFunction()?.(feature, resolution)),
     );
     // A tile holds only its own piece of a large outline.
@@ -77,6 +76,6 @@ export function Picker({ jobId, selection, adds, accepts, onSelect }: Props) {
     return () => unByKey(keys);
   });
 
-  useKeys({ enter: () => pick(map.getPixelFromCoordinate(map.getView().getCenter()!)) });
+  useKeys({ Enter: () => pick(map.getPixelFromCoordinate(map.getView().getCenter()!)) });
   return null;
 }

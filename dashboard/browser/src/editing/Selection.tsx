@@ -1,13 +1,14 @@
-import { Check, CircleHelp, Merge, Trash2 } from "lucide-preact";
+import { Check, Merge, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { KeyButton } from "../labeling/controls";
+import { useKeys } from "../labeling/keys";
 import { Check as Checkbox } from "../ui/fields";
 import { count } from "../ui/format";
-import { Banner, KeyButton } from "./Banner";
+import { Banner } from "./Banner";
 import { MEANINGS } from "./Legend";
 import { Picker } from "./Picker";
 import { isOutline, type Picked } from "./things";
 import type { Edits } from "./useEdits";
-import { useKeys } from "./useKeys";
 
 const MOST_AT_ONCE = 500; // the server's limit
 
@@ -18,11 +19,10 @@ interface Props {
   edits: Edits;
   accepts: (picked: Picked) => boolean;
   onSelect: (selection: Picked[]) => void;
-  onWhy?: () => void;
 }
 
 /** The tool that selects, and what can be done with the selection. */
-export function Selection({ hint, edits, onWhy, ...picker }: Props) {
+export function Selection({ hint, edits, ...picker }: Props) {
   const { selection, onSelect } = picker;
   const [adds, setAdds] = useState(false);
   const isTooMany = selection.length > MOST_AT_ONCE;
@@ -42,7 +42,7 @@ export function Selection({ hint, edits, onWhy, ...picker }: Props) {
   );
   const erase = judging("erase", selection);
   const merge = judging("merge", outlines, 2);
-  useKeys({ a: accept, delete: erase, backspace: erase, j: merge, escape: () => onSelect([]) });
+  useKeys({ Backspace: erase, Escape: () => onSelect([]) });
 
   const what = selection.length === 1 ? MEANINGS[selection[0]!.meaning] : `${count(selection.length)} selected`;
   return (
@@ -63,25 +63,21 @@ export function Selection({ hint, edits, onWhy, ...picker }: Props) {
         {selection.length > 0 && (
           <>
             {accept && (
-              <KeyButton icon={Check} press="A" onClick={accept}>
+              <KeyButton icon={Check} shortcut="A" onPress={accept}>
                 Accept
               </KeyButton>
             )}
             {erase && (
-              <KeyButton icon={Trash2} press="Del" onClick={erase}>
+              <KeyButton icon={Trash2} shortcut="X" also="Delete" onPress={erase}>
                 {outlines.length ? "Delete" : "Remove this mark"}
               </KeyButton>
             )}
             {merge && (
-              <KeyButton icon={Merge} press="J" onClick={merge}>
+              <KeyButton icon={Merge} shortcut="J" onPress={merge}>
                 Merge
               </KeyButton>
             )}
-            {onWhy && selection.length === 1 && (
-              <KeyButton icon={CircleHelp} press="W" onClick={onWhy}>
-                Why?
-              </KeyButton>
-            )}
+
             <Checkbox label="Select more" checked={adds} onChange={() => setAdds(!adds)} />
           </>
         )}

@@ -5,10 +5,11 @@ import type LineString from "ol/geom/LineString";
 import Polygon, { fromCircle } from "ol/geom/Polygon";
 import Draw, { type GeometryFunction, type Options } from "ol/interaction/Draw";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { KeyButton } from "../labeling/controls";
+import { useKeys } from "../labeling/keys";
 import { useMap } from "../map/MapView";
-import { Banner, KeyButton } from "./Banner";
+import { Banner } from "./Banner";
 import { SKETCH } from "./styles";
-import { useKeys } from "./useKeys";
 
 const CIRCLE_SIDES = 32;
 
@@ -68,21 +69,19 @@ export function Sketch(props: Props) {
   const finish = () => draw.finishDrawing();
   const back = () => (isOpenEnded ? draw.removeLastPoint() : draw.abortDrawing());
   useKeys({
-    enter: isBegun && isOpenEnded && finish,
-    backspace: isBegun && back,
-    escape: isBegun ? () => draw.abortDrawing() : onCancel,
-    " ": isOpenEnded && (() => draw.appendCoordinates([map.getView().getCenter()!])),
+    Escape: isBegun ? () => draw.abortDrawing() : onCancel,
+    " ": isOpenEnded ? () => draw.appendCoordinates([map.getView().getCenter()!]) : undefined,
   });
 
   return (
     <Banner hint={hint}>
       {isBegun && isOpenEnded && (
-        <KeyButton kind="primary" press="Enter" onClick={finish}>
+        <KeyButton class="primary" shortcut="Enter" onPress={finish}>
           Finish
         </KeyButton>
       )}
       {isBegun && (
-        <KeyButton press="Backspace" onClick={back}>
+        <KeyButton shortcut="Backspace" onPress={back}>
           Back
         </KeyButton>
       )}

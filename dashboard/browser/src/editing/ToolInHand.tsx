@@ -68,15 +68,7 @@ export function ToolInHand({ editor }: { editor: Editor }) {
   switch (tool) {
     case "select":
       return (
-        <Selection
-          hint={hint}
-          jobId={job?.id}
-          selection={selection}
-          edits={edits}
-          accepts={isFree}
-          onSelect={select}
-          onWhy={editor.askWhy}
-        />
+        <Selection hint={hint} jobId={job?.id} selection={selection} edits={edits} accepts={isFree} onSelect={select} />
       );
     case "mend":
       return (
@@ -93,9 +85,10 @@ export function ToolInHand({ editor }: { editor: Editor }) {
     case "complete":
       return (
         <Complete
+          hint={hint}
           shown={job && editor.summary.data && { job_id: job.id, least_score: editor.leastScore }}
           edits={edits}
-          onDone={putDown}
+          onCancel={putDown}
         />
       );
     default:

@@ -4,6 +4,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { api, at, body } from "../api/client";
 import { useAnswer } from "../api/queries";
 import type { components } from "../api/schema";
+import { useKeys } from "../labeling/keys";
 import { useMap } from "../map/MapView";
 import { Button, Spinner } from "../ui/Button";
 import { Loaded, Notice } from "../ui/status";
@@ -11,7 +12,6 @@ import { Legend } from "./Legend";
 import { FATES, fateOf, idOf, type Part, PartLayer } from "./PartLayer";
 import { ringsOf } from "./things";
 import type { Edits } from "./useEdits";
-import { useKeys } from "./useKeys";
 
 type Step = components["schemas"]["Inspection"]["step"];
 
@@ -91,8 +91,8 @@ export function Why({ imageId, outline, edits, onClose }: Props) {
 
   const move = (by: number) => () =>
     parts.length && setChosen(idOf(parts.at((Math.max(place, -by) + by) % parts.length)!));
-  const saying = (isRoof: boolean) => place >= 0 && (() => say(parts[place]!, isRoof));
-  useKeys({ escape: onClose, y: saying(true), n: saying(false), ".": move(1), ",": move(-1) });
+  const saying = (isRoof: boolean) => () => place >= 0 && say(parts[place]!, isRoof);
+  useKeys({ Escape: onClose, Y: saying(true), N: saying(false), ".": move(1), ",": move(-1) });
   useEffect(() => document.querySelector(".parts [aria-current]")?.scrollIntoView({ block: "nearest" }), [chosen]);
 
   const row = (part: Part, number: number) => (
@@ -117,7 +117,7 @@ export function Why({ imageId, outline, edits, onClose }: Props) {
 
   return (
     <aside class="card inspector why" aria-label="Inspection" aria-busy={inspection.isFetching}>
-      <PartLayer outline={outline} parts={parts} chosen={chosen} onChoose={setChosen} />
+      <PartLayer outline={outline} parts={parts} chosen={place < 0 ? undefined : chosen} onChoose={setChosen} />
       <header class="row tight">
         <h2 class="grow">{!all ? "Why?" : lostAt < CHAIN.length ? "Why it was lost" : "How it was made"}</h2>
         {all && inspection.isFetching && <Spinner />}
@@ -145,9 +145,10 @@ export function Why({ imageId, outline, edits, onClose }: Props) {
             />
             {parts.length ? (
               <>
-                <p class="muted small">
-                  Does it belong to a roof? The filters learn from your answer. <kbd>,</kbd> and <kbd>.</kbd> choose,{" "}
-                  <kbd>Y</kbd> and <kbd>N</kbd> answer.
+                <p class="muted small keyed">
+                  Does it belong to a roof? The filters learn from your answer.
+                  <br />
+                  <kbd>,</kbd> <kbd>.</kbd> choose, <kbd>Y</kbd> <kbd>N</kbd> answer.
                 </p>
                 <ul class="parts">{parts.map(row)}</ul>
               </>

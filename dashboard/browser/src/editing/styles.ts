@@ -22,6 +22,8 @@ export const SKETCH = rimmed(WHITE, 1.75, `${WHITE}1f`);
 export const SELECTED = rimmed(WHITE, 3, `${WHITE}38`);
 export const PENDING = rimmed(WHITE, 2, `${WHITE}38`, [5, 6]);
 export const GOING = outlined(LABEL_COLOURS.erased, 2, `${LABEL_COLOURS.erased}47`, { lineDash: [5, 6] });
+/** With faint edges, so that strokes which overlap look like one patch. */
+export const COVERED = outlined(`${LABEL_COLOURS.yes}66`, 1, `${LABEL_COLOURS.yes}4d`);
 export const INVISIBLE = new Style();
 
 export const WITH_CORNERS = [

@@ -4,6 +4,7 @@ import type { FeatureLike } from "ol/Feature";
 import type Geometry from "ol/geom/Geometry";
 import MultiPolygon from "ol/geom/MultiPolygon";
 import type Polygon from "ol/geom/Polygon";
+import type Layer from "ol/layer/Layer";
 import VectorTileLayer from "ol/layer/VectorTile";
 import type OlMap from "ol/Map";
 import type { Pixel } from "ol/pixel";
@@ -30,9 +31,12 @@ export function pickedOf(feature: FeatureLike, job_id?: number): Picked {
 /** Whether it outlines a thing, and not ground that is empty or complete. */
 export const isOutline = ({ meaning }: Picked) => !["no", "erased", "complete"].includes(meaning);
 
+export const isShown = (layer: Layer): layer is VectorTileLayer =>
+  layer instanceof VectorTileLayer && layer.isVisible() && layer.getOpacity() > 0;
+
 /** The labels and detected objects that are drawn at a place on the screen. */
 export const featuresAt = (map: OlMap, pixel: Pixel, hitTolerance = 0) =>
-  map.getFeaturesAtPixel(pixel, { layerFilter: (layer) => layer instanceof VectorTileLayer, hitTolerance });
+  map.getFeaturesAtPixel(pixel, { layerFilter: isShown, hitTolerance });
 
 /** On the map's axes. A label that is a point has no polygons. */
 export async function wholeOutline(frame: Frame, image_id: number, query: Thing) {

@@ -42,7 +42,12 @@ export const TOOLS = {
   no: tool("Rub out", "E", Eraser, `Paint where the cover is not. ${MOVING}`, "cover"),
   mend: tool("Mend", "M", Spline, "Click the outline whose corners you want to move."),
   split: tool("Split", "S", Scissors, "Mark a line right across an outline, and its end again to finish."),
-  complete: tool("Complete", "K", SquareCheckBig, "Outline an area in which everything is labelled."),
+  complete: tool(
+    "Complete",
+    "K",
+    SquareCheckBig,
+    "Mark the corners of an area in which nothing is missing, and the first one again to finish.",
+  ),
 };
 
 export type Tool = keyof typeof TOOLS;

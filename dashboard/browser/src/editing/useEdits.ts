@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ReadyImage } from "../api/types";
 import { type Edit, type KeyedEdit, send, useOutbox, waiting } from "../labeling/outbox";
 import { announce, complain } from "../ui/Toasts";
@@ -30,7 +30,7 @@ export function useEdits({ id: image_id, project_id }: ReadyImage) {
   const sent = useRef<KeyedEdit[]>([]);
   const history = histories.get(image_id) ?? histories.set(image_id, []).get(image_id)!;
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const now = waiting(project_id).filter((edit) => ("image_id" in edit ? edit.image_id === image_id : true));
     const keys = new Set(now.map(({ key }) => key));
     const landed = sent.current.filter(({ key }) => !keys.has(key));

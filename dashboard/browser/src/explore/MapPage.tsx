@@ -4,6 +4,7 @@ import { useReadyImages } from "../api/reads";
 import type { ReadyImage } from "../api/types";
 import { useIsOperator, useProject } from "../app/context";
 import { resultUrl, toProject } from "../app/links";
+import { CorrectionsNote } from "../editing/CorrectionsNote";
 import { queue } from "../jobs/StartJob";
 import { type Corners, DrawArea } from "../map/DrawArea";
 import { Frame } from "../map/Frame";
@@ -96,6 +97,7 @@ function Explorer({ image, images }: { image: ReadyImage; images: ReadyImage[] }
             </DrawArea>
           )}
         </MapView>
+        {isCorrected && <CorrectionsNote marks={marks} />}
         {job && summary && picked !== undefined && !isDrawing && (
           <Inspector jobId={job.id} imageId={image.id} number={picked} onClose={() => pick()} />
         )}

@@ -43,6 +43,11 @@ export class Marks extends Observable {
     if (marks.length || known?.marks.length || revision) this.changed();
   }
 
+  /** Whether any have been seen. */
+  get isAny() {
+    return [...this.tiles.values()].some(({ marks }) => marks.length);
+  }
+
   /** From the newest tiles that reach there, and of those the finest. */
   private near(box: Extent) {
     const [x, y] = getCenter(box) as [number, number];

@@ -70,8 +70,10 @@ export function ResultLayer(props: Props) {
   useEffect(() => {
     const usual = areCandidates ? STYLES.candidate : STYLES.found;
     outlines.setStyle((feature, resolution) => {
-      if (feature.get("score") < leastScore || marks?.overrule(feature)) return;
-      return restyle?.(feature, resolution) ?? (feature.getId() === picked ? STYLES.picked : usual);
+      if (feature.get("score") < leastScore) return;
+      const own = restyle?.(feature, resolution);
+      if (own || marks?.overrule(feature)) return own;
+      return feature.getId() === picked ? STYLES.picked : usual;
     });
     const redraw = marks?.on("change", () => outlines.changed());
     return () => redraw && unByKey(redraw);

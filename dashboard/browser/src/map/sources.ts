@@ -10,14 +10,11 @@ export function shapeTiles(
   frame: Frame,
   address: string,
   coarsest = frame.top,
-  onLoad?: (url: string, features: Feature[]) => void,
+  fetch = (url: string) => frame.fetch(url),
 ) {
   const load = (tile: Tile, url: string) =>
-    frame.fetch(url).then(
-      (features) => {
-        onLoad?.(url, features);
-        (tile as VectorTile<Feature>).setFeatures(features);
-      },
+    fetch(url).then(
+      (features) => (tile as VectorTile<Feature>).setFeatures(features),
       () => tile.setState(TileState.ERROR),
     );
   return new VectorTileSource<Feature>({
