@@ -59,11 +59,10 @@ def test_an_installed_copy_has_its_browser_code_and_trains_and_detects(plain, tm
 
     assert str(packages) in check("-c", "import overflight; print(overflight.__file__)", command=python, cwd=tmp_path)
     there = {"command": command, "cwd": tmp_path}
-    quick = (
-        ("--steps", 60, "--operators", "network,threshold")
-        if source == "wheel"
-        else ("--operators", "match_colours,threshold")
-    )
+    assert check("--version", **there).startswith("overflight ")
+    if source == "git":  # the same files from here on, and each copy compiles its own loops
+        return
+    quick = "--steps", 60, "--operators", "network,threshold"
     check("train", plain.image, "--labels", plain.labels, "--target", "roofs", "--out", "m", *quick, **there)
     assert "m.explained.html" in check("explain", "m", "--image", plain.unseen, **there)
     report = json.loads(check("detect", plain.unseen, "--model", "m", "--out", "maps", "--json", **there))

@@ -87,7 +87,8 @@ STRIPS = [box(x, 0, x + 8, 90) for x in (10, 20, 30, 40)]
         ([("no", box(10, 10, 25, 30)), ("erased", box(25, 10, 35, 30))], [B], []),
         ([("no", box(10, 10, 26, 30)), ("erased", box(60, 10, 68, 30))], [A], []),
         ([("erased", box(12, 12, 18, 18)), ("rough", A), ("unsure", B)], [A, B], []),
-        ([("yes", A), ("no", FRAME)], [], [A]),
+        ([("no", FRAME), ("yes", A)], [], [A]),
+        ([("yes", A), ("no", FRAME)], [], []),
         ([("complete", box(0, 0, 65, 99))], [B], []),
         ([("complete", FRAME), ("unsure", B), ("yes", box(0, 90, 9, 99))], [B], [box(0, 90, 9, 99)]),
     ],
@@ -165,4 +166,4 @@ def test_only_the_later_mark_of_a_thing_counts_but_boxes_may_nest():
     assert len(without_doubles(marks(), True).shapes) == len(without_doubles(marks(), False).shapes) == 0
     cover = without_doubles(marks(("yes", A), ("yes", B), ("erased", B), ("no", LEFT), ("yes", CUT)), False)
     assert cover.meanings.tolist() == ["yes", "erased", "no", "yes"]
-    assert shapely.equals(cover.shapes, [RIGHT, B, LEFT, CUT]).all()
+    assert shapely.equals(cover.shapes, [RIGHT, B, LEFT - CUT, CUT]).all()

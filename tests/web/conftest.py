@@ -9,7 +9,7 @@ from serving import Client, serve
 QUICK = {"operators": "match_colours,threshold,components"}
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def scenes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scenes")
     made = {}
@@ -23,19 +23,19 @@ def scenes(tmp_path_factory):
     return SimpleNamespace(folder=folder, **made)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def served(tmp_path_factory, scenes):
     with serve(tmp_path_factory.mktemp("served") / "workspace", "--workers", 1, sources=scenes.folder) as served:
         yield served
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def ada(served):
     """The first operator."""
     return Client(served.url).join(served.link, "ada")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def town(ada, scenes):
     """A project that has one of everything. Tests that change it put it back."""
     project = ada.new_project()

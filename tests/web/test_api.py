@@ -479,6 +479,13 @@ class TestAccounts:
         assert newcomer.send("GET", path).status == 404
         assert "already" in ada.refused("POST", "users", {"name": " ONCE ", "role": "labeler"})
 
+    def test_a_link_is_void_once_the_account_opens_more_than_its_issuer_may(self, ada, town):
+        issuer, person = ada.invite("issuer", "operator"), ada.invite("person", "labeler")("GET", "me")["id"]
+        path = issuer("POST", f"users/{person}/link")["link"].removeprefix(ada.url)
+        assert Client(ada.url).send("GET", path).status == 200
+        ada("PUT", f"projects/{town.id}/members/{person}")
+        assert Client(ada.url).send("GET", path).status == 404
+
     def test_no_secret_is_stored(self, ada, served):
         secret = ada("POST", "tokens", {"name": "script"})["secret"]
         stored = (served.workspace / "overflight.sqlite").read_bytes()

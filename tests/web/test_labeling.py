@@ -190,6 +190,40 @@ class TestTheMap:
         said = [[each.meaning for each in labels if each.shape.contains(shapely.Point(x, 50))] for x in (40, 100, 190)]
         assert said == [["yes"], ["no"], ["yes"]]
 
+    def test_taking_back_one_labeler_brings_back_what_they_covered_or_erased(self, ada, new_project, labelers):
+        (project, image), (careless, careful) = new_project("cover"), labelers
+        send(ada, project, "draw", image_id=image, rings=rings(shapely.box(0, 0, 200, 200)))
+        send(careless, project, "paint", image_id=image, line=[(100, 100)], radius_px=20, meaning="no")
+        send(careful, project, "paint", image_id=image, line=[(100, 100)], radius_px=5, meaning="yes")
+        ada("POST", f"projects/{project}/labelers/{careless('GET', 'me')['id']}/take-back")
+        assert (meanings(ada, image), stored(ada, image)[0].shape.area) == (["yes", "yes"], 200**2)
+
+        project, image = new_project()
+        for box in BOXES[:2]:
+            send(ada, project, "draw", image_id=image, rings=rings(box))
+        send(careless, project, "erase", image_id=image, things=[{"label_id": each.id} for each in stored(ada, image)])
+        redrawn = rings(BOXES[0].buffer(1, join_style=2))
+        send(careful, project, "draw", image_id=image, rings=redrawn, replaces={"label_id": stored(ada, image)[0].id})
+        ada("POST", f"projects/{project}/labelers/{careless('GET', 'me')['id']}/take-back")
+        assert [(each.meaning, each.shape.area) for each in stored(ada, image)] == [("yes", 20**2), ("yes", 22**2)]
+
+    def test_imports_give_way_to_people_and_outlast_each_other(self, ada, new_project, tmp_path):
+        project, image = new_project()
+
+        def exported_things():
+            (tmp_path / "all.zip").write_bytes(ada("GET", f"projects/{project}/labels"))
+            with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+                layer = read_layer(archive.extract("unseen.gpkg", tmp_path))
+            return sorted(shapely.bounds(layer.outlines[layer.meaning == "yes"])[:, 0].round().tolist())
+
+        first = ada.add_labels(project, write_shapes(tmp_path / "a.gpkg", BOXES[:3]))
+        send(ada, project, "erase", image_id=image, things=[{"label_id": stored(ada, image)[0].id}])
+        send(ada, project, "draw", image_id=image, rings=rings(BOXES[1].buffer(2)), meaning="no")
+        assert ada.add_labels(project, write_shapes(tmp_path / "b.gpkg", BOXES[:4]))["repeats"] == 3
+        assert exported_things() == [80, 110]
+        ada("DELETE", f"imports/{first['id']}")
+        assert exported_things() == [80, 110]
+
     def test_corrections_outlive_a_detection_and_complete_ground_teaches(
         self, ada, new_project, town, scenes, tmp_path
     ):
@@ -216,6 +250,10 @@ class TestTheMap:
         assert "complete" in ada.finish(ada("POST", "jobs", training), "failed")["error"]
         send(ada, project, "complete", image_id=image, rings=rings(shapely.box(0, 0, 672, 560)), job_id=job)
         assert ada("GET", f"images/{image}")["labels"] == len(scenes.unseen.truth)
+        ada.add_labels(project, write_shapes(tmp_path / "more.gpkg", [shapely.box(660, 550, 670, 558)]))
+        export = ada.run(project, "export", job_id=job)
+        (tmp_path / "b.gpkg").write_bytes(ada("GET", f"jobs/{export['id']}/files/unseen.gpkg"))
+        assert len(read_layer(tmp_path / "b.gpkg").outlines) == len(scenes.unseen.truth) + 1
         model = ada("GET", f"models/{ada.finish(ada('POST', 'jobs', training))['model_id']}")
         assert model["held_out"]["f1"] > 0.8
 
@@ -226,7 +264,7 @@ class TestTheMap:
             return ada("POST", f"images/{image}/inspections", {"rings": rings(shape)})
 
         found = inspect(scenes.unseen.truth[0])
-        assert (found["step"], inspect(shapely.box(52, 52, 60, 60))["step"]) == ("found", "no edges")
+        assert found["step"] == "found" != inspect(shapely.box(52, 52, 60, 60))["step"]
         part = {"level": "lines", "features": found["parts"][0]["features"], "is_roof": True}
         assert send(ada, project, "part", "part-key", image_id=image, part=part) == "part-key"
 

@@ -75,7 +75,7 @@ class Conductor:
                 stack.enter_context(closing(crew))
             self._resume()
             stack.callback(lambda: self._release(set(self._locks)))
-            couriers = stack.enter_context(ThreadPoolExecutor(2, "delivery"))
+            couriers = stack.enter_context(ThreadPoolExecutor(4, "delivery"))
             sweep = stack.enter_context(sweeper(self._database, self._site, url))
             thread = threading.Thread(target=self._loop, args=(crews, sweep, couriers), name="conductor")
             thread.start()

@@ -59,6 +59,9 @@ def label(
     for stop in stops:
         given += labeler.work(desk, stop - given)
         state, model = desk.settled(), None
+        if state["learned_edits"] < state["edits"]:  # as the loop would by itself, a minute after the last answer
+            api("POST", f"projects/{project}/labeling/retrain")
+            state = desk.settled()
         if state["model_id"]:
             (model := folder / str(stop)).write_bytes(api.raw("GET", f"models/{state['model_id']}/file"))
         reached.append(Stop(given, model, state["curve"][-1]["roc_area"]))

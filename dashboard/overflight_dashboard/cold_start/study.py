@@ -23,7 +23,7 @@ from overflight.targets import target_named
 from overflight_dashboard.cold_start.simulation import Stop, label, own_dashboard
 
 HEADLINE = 500  # answers
-_STOPS = (50, 100, 200, 300, HEADLINE, 750, 1000)
+_STOPS = (50, 130, 250, 430, HEADLINE, 800, 1000)  # the loop retrains at these anyway, but for 500 and 1000
 
 
 def cold_start(
@@ -130,6 +130,7 @@ def _page(summary: Json, headlines: list[str]) -> Page:
         "A simulated labeler starts on train/ with no labels and no model, and answers through the dashboard's HTTP "
         "API. It sees an outline and the truth, gives one of the four answers, and never draws or errs. A tenth of "
         "its answers are the audit sample, and teach nothing. It waits for the judge after every ten answers, and for "
-        "each retraining. Each point is the model that the project then offered, scored on test/; no model scores 0."
+        "each retraining. The loop retrains when labelers stop, so it does before each point. A point "
+        "is the model that the project then offered, scored on test/; no model scores 0."
     )
     return page

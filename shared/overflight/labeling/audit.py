@@ -16,7 +16,7 @@ from overflight.evaluation.tally import Tally
 from overflight.files import Data
 from overflight.labeling.judging import Scores
 from overflight.labeling.pool import Pool
-from overflight.labeling.verdicts import Flags, MarksByImage, touch
+from overflight.labeling.verdicts import NEAR_COPY_IOU, Flags, MarksByImage, touch
 from overflight.labels.marks import Marks, Meaning
 from overflight.objects.candidates import Indexes
 
@@ -54,10 +54,18 @@ def is_turn(question: int) -> bool:
 
 
 def is_held_back(marks: Marks, is_audit: Flags) -> Flags:
-    """On complete ground a thing that is left out would be taught as background, so there no answer is held back."""
-    complete = shapely.STRtree(marks.shapes[marks.meanings == Meaning.COMPLETE])
+    """The answers that still measure the judge.
+
+    On complete ground a thing that is left out would be taught as background. One that another mark copies is taught.
+    """
+    audited, others = np.flatnonzero(is_audit), np.flatnonzero(~is_audit)
+    own, other = shapely.STRtree(marks.shapes[others]).query(marks.shapes[audited], "intersects")
+    ours, theirs = marks.shapes[audited[own]], marks.shapes[others[other]]
+    is_spoilt = marks.meanings[others[other]] == Meaning.COMPLETE
+    common = shapely.area(shapely.intersection(ours[~is_spoilt], theirs[~is_spoilt]))
+    is_spoilt[~is_spoilt] = common > NEAR_COPY_IOU * ((shapely.area(ours) + shapely.area(theirs))[~is_spoilt] - common)
     held_back = is_audit.copy()
-    held_back[np.flatnonzero(is_audit)[complete.query(marks.shapes[is_audit], "intersects")[0]]] = False
+    held_back[audited[own[is_spoilt]]] = False
     return held_back
 
 

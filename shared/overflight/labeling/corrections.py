@@ -28,19 +28,26 @@ _BATCH = 20_000
 
 
 def without_doubles(marks: Marks, is_countable: bool) -> Marks:
-    """The marks in their order, without what later ones replace.
-
-    Of two accepted outlines of one thing, the later is kept. Cover loses the ground that was later called empty.
-    """
-    rows, shapes = np.flatnonzero(marks.meanings == Meaning.YES), marks.shapes.copy()
-    is_kept = np.ones(len(shapes), bool)
-    if is_countable:
-        is_kept[rows[_replaced(shapes[rows], marks.form)]] = False
-    else:
-        empty = np.flatnonzero(np.isin(marks.meanings, _EMPTY))
-        shapes[rows] = MarkedGround(shapes[empty]).taken_from(shapes[rows], np.searchsorted(empty, rows))
-        is_kept[rows] = shapely.area(shapes[rows]) > _SLIVER_PX2
+    shapes, is_kept = as_they_stand(marks, is_countable)
     return Marks(shapes[is_kept], marks.meanings[is_kept], marks.form)
+
+
+def as_they_stand(marks: Marks, is_countable: bool) -> tuple[Shapes, NDArray[np.bool_]]:
+    """What later marks leave of each mark, and whether that is anything.
+
+    A thing gives way to a later outline of it, or to a later mark that calls most of its ground empty.
+    For cover, the later of a yes and a no has the ground that they share.
+    """
+    yes, empty = np.flatnonzero(marks.meanings == Meaning.YES), np.flatnonzero(np.isin(marks.meanings, _EMPTY))
+    shapes, is_kept = marks.shapes.copy(), np.ones(len(marks.shapes), bool)
+    for own, others in ((yes, empty), (empty, yes))[: 1 if is_countable else 2]:
+        left = MarkedGround(marks.shapes[others]).taken_from(marks.shapes[own], np.searchsorted(others, own))
+        least_px2 = _MOSTLY * shapely.area(shapes[own]) if is_countable else _SLIVER_PX2
+        is_kept[own] = (shapely.area(left) >= least_px2) & ~shapely.is_empty(left)
+        shapes[own] = shapes[own] if is_countable else left
+    if is_countable:
+        is_kept[yes[_replaced(shapes[yes], marks.form)]] = False
+    return shapes, is_kept
 
 
 def _replaced(things: Shapes, form: Form) -> NDArray[np.intp]:

@@ -6,6 +6,7 @@ above, of a nursery: a forest that is never scored.
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -32,7 +33,7 @@ from overflight.operators.tokens import Labeling
 from overflight.plans import contest, search
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.trial import Contestant, Fold, Source, Trial, announce, trial_of
-from overflight.scenes import render_forest
+from overflight.scenes import Scene, render_forest
 from overflight.targets import TARGETS
 
 SIDE_PX = 256
@@ -75,9 +76,14 @@ def resized(truth: NDArray[np.bool_], percent: int) -> NDArray[np.bool_]:
     return kept.reshape(truth.shape)
 
 
+@lru_cache(maxsize=32)
+def _scene(seed: int, hour: int, offset_m: float) -> Scene:
+    """Views that differ only in their labels share one."""
+    return render_forest(seed, SIDE_PX, RESOLUTION_M, datetime(2024, 8, 20, hour, tzinfo=UTC), offset_m, _COVER)
+
+
 def rendered(seed: int, view: View) -> Lesson:
-    when, window = datetime(2024, 8, 20, view.hour, tzinfo=UTC), whole((SIDE_PX, SIDE_PX))
-    scene = render_forest(100 * seed + view.forest, SIDE_PX, RESOLUTION_M, when, view.offset_m, _COVER)
+    scene, window = _scene(100 * seed + view.forest, view.hour, view.offset_m), whole((SIDE_PX, SIDE_PX))
     yes = resized(burn(moved(scene.truth, ~scene.transform), window) > 0, view.labelled_percent)
     valid = np.ones(window.shape, bool)
     patch = Patch(scene.pixels, valid, quantiles_of(scene.pixels.reshape(-1, 3)))

@@ -92,8 +92,11 @@ def may_manage(session: Session, operator: User, user: User) -> bool:
     return not session.scalar(select(theirs.where(Member.project_id.not_in(ours)).exists()))
 
 
-def new_link(session: Session, user: User) -> str:
-    return credentials.issue(session, Kind.LINK, _enabled(user).id)[1]
+def new_link(session: Session, user: User, issuer: User | None = None) -> str:
+    """It works only for as long as its issuer may manage the account."""
+    link, secret = credentials.issue(session, Kind.LINK, _enabled(user).id)
+    link.issuer_id = issuer and issuer.id
+    return secret
 
 
 def new_token(session: Session, user: User, name: str) -> tuple[Credential, str]:
@@ -114,10 +117,12 @@ def first_link(workspace: Workspace) -> str | None:
 
 def invited(session: Session, secret: str) -> User | None:
     """Whose link this is. None for the first account's."""
-    link = credentials.valid(session, Kind.LINK, secret)
-    if link is None or (link[1] is None and _has_operator(session)):
+    link, user = credentials.valid(session, Kind.LINK, secret) or (None, None)
+    issuer = found(session, User, link.issuer_id) if link and link.issuer_id else None
+    is_void = issuer and user and not (issuer.is_operator and not issuer.disabled and may_manage(session, issuer, user))
+    if link is None or is_void or (user is None and _has_operator(session)):
         raise NotFoundError("This link has been used, has expired or was replaced. Ask an operator for a new one.")
-    return link[1]
+    return user
 
 
 def join(workspace: Workspace, secret: str, name: str, password: str) -> User:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from shapely.errors import ShapelyError
 from sqlalchemy import select
 
 from overflight.errors import InputError
@@ -15,10 +16,12 @@ from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Labeling, Order, Project
 from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.errors import ConflictError, NotFoundError
+from overflight_workers.executor import cause_of
 
 _POLL_S = 0.2
 _PAUSE_S = 1.0  # between two advices for one project, which would otherwise take a core and the record for themselves
 _REFILL_AFTER = 100  # questions handed out
+_LULL_S, _WORTH_A_ROUND = 60, 1.1  # when labeling stops for this long, a round is worth this much growth in edits
 
 _log = logging.getLogger(__name__)
 
@@ -44,9 +47,10 @@ def _keep_on(workspace: Workspace, stop: threading.Event) -> None:
             for project, labeling in loops:
                 try:
                     _coach(workspace, project, labeling, advised_at)
-                except InputError as error:
+                except (InputError, OSError, ShapelyError) as error:  # of this project alone
                     with suppress(NotFoundError), workspace.write() as session:  # unless the project was deleted
-                        found(session, Labeling, project.id).error = str(error)
+                        row = found(session, Labeling, project.id)
+                        row.error, row.wants_round = cause_of(error), True
         except Exception:  # the database may come back
             _log.exception("The labeling loops are held up")
             stop.wait(5)
@@ -65,6 +69,9 @@ def _coach(workspace: Workspace, project: Project, labeling: Labeling, advised_a
     if _collect(workspace, labeling) or labeling.advice_job_id:
         return
     is_behind = labeling.revision != labeling.advised_revision
+    if not is_behind and time.monotonic() - advised_at.setdefault(project.id, 0) > _LULL_S:
+        advised_at[project.id] = time.monotonic() - _PAUSE_S
+        _use_a_lull(workspace, labeling)
     may_advise = labeling.pool_job_id and time.monotonic() - advised_at.get(project.id, 0) > _PAUSE_S
     may_be_due = labeling.wants_round or labeling.pool_job_id is None or (is_behind and may_advise)
     if may_be_due and labeling.error is None and labeling.round_job_id is None and is_due(workspace, labeling):
@@ -72,6 +79,15 @@ def _coach(workspace: Workspace, project: Project, labeling: Labeling, advised_a
     if may_advise and (is_behind or labeling.asked - labeling.advised_asked >= _REFILL_AFTER):
         advised_at[project.id] = time.monotonic()
         loop.place_advice(workspace, project, labeling)
+
+
+def _use_a_lull(workspace: Workspace, labeling: Labeling) -> None:
+    """Whoever has stopped labeling is about to look at the model, which should have learned from all of their work."""
+    with workspace.read() as session:
+        edits = loop.count_edits(session, labeling.project_id)
+    if edits > _WORTH_A_ROUND * labeling.edits_at_round + 10:
+        with workspace.write() as session:
+            found(session, Labeling, labeling.project_id).wants_round = True
 
 
 def _collect(workspace: Workspace, labeling: Labeling) -> bool:
@@ -90,10 +106,11 @@ def _collect(workspace: Workspace, labeling: Labeling) -> bool:
         with workspace.write() as session:
             row = found(session, Labeling, labeling.project_id)
             setattr(row, column, None)
-            if status and cause:
-                row.error = f"“{status.title}” stopped: {cause}"
-                if column == "advice_job_id":  # the next answer tries again
-                    row.advised_revision, row.advised_asked = row.revision, row.asked
+            if status and cause and column == "round_job_id":
+                row.error, row.wants_round = f"“{status.title}” stopped: {cause}", True
+            elif cause:  # the next answer tries again
+                row.advice_error = f"The judge could not follow the labels: {cause}"
+                row.advised_revision, row.advised_asked = row.revision, row.asked
             is_spent = (Order.kind == loop.ADVICE) & (Order.job_id != (row.advice_job_id or 0))
             if row.round_job_id is None and row.advice_job_id is None:  # nothing reads an older pool any more
                 is_spent |= (Order.kind == loop.ROUND) & (Order.job_id < (row.pool_job_id or 0))

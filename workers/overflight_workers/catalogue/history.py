@@ -60,16 +60,26 @@ def elect(session: Session, question: Question) -> None:
     first.is_disputed = not rulings and not is_removed and len({label.meaning for label in sure}) > 1
 
 
+def _heir(label: Label, heirs: Sequence[Label]) -> int | None:
+    own = shapely.from_wkb(label.wkb)
+    for heir in heirs:
+        other = shapely.from_wkb(heir.wkb)
+        if own.intersects(other) and (own & other).area >= min(own.area, other.area) / 2:
+            return heir.edit_id
+    return None
+
+
 def undo(session: Session, edit: Edit, by: User, asks_again: bool = False) -> None:
-    """What the edit removed comes back, unless a later edit has built on what it put there instead."""
+    """What the edit removed comes back, except where a later edit has built on what it put there instead."""
     if edit.undone_at is not None:
         return
     edit.undone_at, edit.undone_by_id = time.time(), by.id
     made = session.scalars(select(Label).filter_by(edit_id=edit.id)).all()
-    heir_id = next((label.removed_by_id for label in made if label.removed_by_id), None)
+    later = {label.removed_by_id for label in made if label.removed_by_id}
+    heirs = session.scalars(select(Label).where(Label.edit_id.in_(later))).all()
     _set_live(session, made, False)
     for label in session.scalars(select(Label).filter_by(removed_by_id=edit.id)).all():
-        label.removed_by_id = heir_id
+        label.removed_by_id = heir_id = _heir(label, heirs)
         maker = found(session, Edit, label.edit_id) if label.edit_id else None
         if maker and maker.question_id:
             elect(session, found(session, Question, maker.question_id))

@@ -5,26 +5,21 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
-import numpy as np
-import shapely
-from pyproj import CRS
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from overflight.errors import ImageError, InputError
-from overflight.files import Data
 from overflight.imagery.raster import Raster
 from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, sidecar_name
 from overflight.plans.ingest import Incoming, ingest_job
-from overflight.viewing.levels import Levels
 from overflight.viewing.pictures import Pictures
-from overflight_workers.catalogue import orders, uploads
+from overflight_workers.catalogue import labels, orders, uploads
+from overflight_workers.catalogue.facts import Facts
 from overflight_workers.catalogue.names import folded
 from overflight_workers.catalogue.tables import (
     Image,
     Import,
     Label,
-    Labeling,
     Order,
     OrderedImage,
     Project,
@@ -36,35 +31,6 @@ from overflight_workers.catalogue.workspace import Workspace, found, missing, re
 from overflight_workers.errors import ConflictError
 
 KIND = "ingest"
-
-
-class Facts(Data):
-    columns: int
-    rows: int
-    bands: int
-    resolution_m: float
-    area_m2: float
-    crs: str | None  # its name
-    size: int  # of the file, in bytes
-    map_rows: int  # the height in map pixels, which are as wide as a column and square on the ground
-    map_pixel_m: float
-    top_level: int  # of the tiles
-
-    @classmethod
-    def of(cls, raster: Raster) -> "Facts":
-        levels, grid = Levels(raster), raster.grid()
-        return cls(
-            columns=raster.shape[1],
-            rows=raster.shape[0],
-            bands=len(raster.bands),
-            resolution_m=raster.resolution_m,
-            area_m2=float(grid.areas_m2(np.array([shapely.box(*grid.frame)]))[0]),
-            crs=raster.crs and CRS(raster.crs).name,
-            size=raster.file.size,
-            map_rows=levels.grid.shape[0],
-            map_pixel_m=raster.pixel_m[1],
-            top_level=levels.top,
-        )
 
 
 def add(
@@ -144,7 +110,7 @@ def file(workspace: Workspace, project: Project, job_id: int) -> None:
         for image in images:
             row = found(session, Image, image.id)
             row.facts, row.error, row.job_id = image.facts, image.error, None
-        _call_for_a_round(session, project)
+        labels.note_change(session, project.id, labels.Needs.ROUND)
 
 
 def ready(workspace: Workspace, project: Project, image_ids: Sequence[int] | None = None) -> list[Image]:
@@ -169,11 +135,6 @@ def rasters_of(workspace: Workspace, project: Project, images: Sequence[Image]) 
     return [Pictures(workspace.folder_of(project, image)).raster for image in images]
 
 
-def _call_for_a_round(session: Session, project: Project) -> None:
-    if labeling := session.get(Labeling, project.id):
-        labeling.wants_round = True
-
-
 def forget_empty_imports(session: Session, project: Project) -> None:
     has_labels = select(Label.id).where(Label.import_id == Import.id).exists()
     for batch in session.scalars(select(Import).where(Import.project_id == project.id, ~has_labels)).all():
@@ -181,22 +142,26 @@ def forget_empty_imports(session: Session, project: Project) -> None:
 
 
 def delete(workspace: Workspace, project: Project, image: Image) -> None:
-    """With its labels, and its part of every result. A file in the server's own folders is left alone."""
+    """With its labels, its part of every result, and the downloads that hold it."""
     with workspace.write() as session:
         orders.refuse_while_used(session, image)
         folders = [workspace.folder_of(project, image)]
         files: list[Path] = []
+        exports: list[int] = []
         parts = select(Order, OrderedImage.number).join(OrderedImage).where(OrderedImage.image_id == image.id)
         for order, number in session.execute(parts).all():
             out = orders.out_of(workspace, project, order)
+            exports += [order.job_id] if order.kind == "export" else []
             folders.append(out / str(number))
             stem = glob.escape(PurePosixPath(image.name).stem)
             files += [*out.glob(f"{stem}.overlay.png"), *out.parent.glob(f"labels/**/{stem}.gpkg")]
         session.delete(found(session, Image, image.id))
         session.flush()
         forget_empty_imports(session, project)
-        _call_for_a_round(session, project)
+        labels.note_change(session, project.id, labels.Needs.ROUND)
     for folder in folders:
         remove(folder)
     for path in files:
         path.unlink(missing_ok=True)
+    for job_id in exports:
+        orders.delete(workspace, job_id)

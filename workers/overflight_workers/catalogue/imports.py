@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import shapely
-from sqlalchemy import delete, insert, select
+from numpy.typing import NDArray
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
+from overflight.imagery.ground import Shapes
 from overflight.labels.importing import read_marks
-from overflight.labels.marks import Marks, Meaning
+from overflight.labels.marks import Meaning
 from overflight.targets import TARGETS
 from overflight_workers.catalogue import images as imagery
 from overflight_workers.catalogue import labels
+from overflight_workers.catalogue.labels import Needs
 from overflight_workers.catalogue.tables import Image, Import, Label, Project, User
 from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.errors import ConflictError
@@ -45,19 +48,20 @@ def import_file(
             image_id = found(session, Image, images[number].id).id
             if replace:
                 session.execute(delete(Label).where(Label.image_id == image_id, Label.import_id.is_not(None)))
-            fresh = _without_repeats(session, image_id, marks[number], new)
-            things = sum(row["meaning"] == Meaning.YES for row in fresh)
-            batch.things += things
-            batch.repeats += int((marks[number].meanings == Meaning.YES).sum()) - things
-            if fresh:
-                session.execute(insert(Label.__table__).values(image_id=image_id, import_id=batch.id), fresh)  # type: ignore[arg-type]
-                is_news = True
+            # Repeats are kept asleep, for when the import that they repeat is deleted.
+            is_fresh = ~_is_repeat(session, image_id, marks[number].shapes, marks[number].meanings)
+            is_thing = marks[number].meanings == Meaning.YES
+            batch.things += int((is_thing & is_fresh).sum())
+            batch.repeats += int((is_thing & ~is_fresh).sum())
+            is_news |= bool(is_fresh.any())
+            if rows_now := [row | {"is_live": each} for row, each in zip(new, is_fresh.tolist(), strict=True)]:
+                session.execute(insert(Label.__table__).values(image_id=image_id, import_id=batch.id), rows_now)  # type: ignore[arg-type]
             labels.recount(session, image_id)
         if not is_news:
             raise ConflictError(f"The project already has every label in {name}.")
         imagery.forget_empty_imports(session, project)
         _refuse_other_form(session, batch)
-        labels.note_change(session, project.id, wants_round=True)
+        labels.note_change(session, project.id, Needs.NEW_NETWORK if replace else Needs.ROUND)
     return batch
 
 
@@ -70,16 +74,17 @@ def _refuse_other_form(session: Session, batch: Import) -> None:
         )
 
 
-def _without_repeats(session: Session, image_id: int, marks: Marks, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A thing labelled twice would count as a miss for every model."""
-    shapes, meanings = labels.stored(session, Label.image_id == image_id)
-    if not len(shapes):
-        return rows
-    # A trip through map coordinates moves a vertex by far less than this.
-    new, old = shapely.STRtree(shapes).query(marks.shapes, "dwithin", 0.01)
-    is_same = shapely.equals_exact(shapely.normalize(marks.shapes[new]), shapely.normalize(shapes[old]), 0.01)
-    repeats = set(new[is_same & (marks.meanings[new] == meanings[old])].tolist())
-    return [row for number, row in enumerate(rows) if number not in repeats]
+def _is_repeat(session: Session, image_id: int, shapes: Shapes, meanings: NDArray[np.str_]) -> NDArray[np.bool_]:
+    """A thing labelled twice would count as a miss for every model, and one that a person mended must stay so."""
+    is_repeat = np.zeros(len(shapes), bool)
+    if len(shapes):
+        near = labels.reaching(image_id, (shapely.total_bounds(shapes) + np.array([-1, -1, 1, 1])).tolist())
+        there, said = labels.stored(session, near, Label.is_live | Label.removed_by_id.is_not(None))
+        # A trip through map coordinates moves a vertex by far less than this.
+        new, old = shapely.STRtree(there).query(shapes, "dwithin", 0.01)
+        is_same = shapely.equals_exact(shapely.normalize(shapes[new]), shapely.normalize(there[old]), 0.01)
+        is_repeat[new[is_same & (meanings[new] == said[old])]] = True
+    return is_repeat
 
 
 def delete_import(workspace: Workspace, batch: Import) -> None:
@@ -87,6 +92,21 @@ def delete_import(workspace: Workspace, batch: Import) -> None:
         image_ids = session.scalars(select(Label.image_id).where(Label.import_id == batch.id).distinct()).all()
         session.delete(found(session, Import, batch.id))
         session.flush()
+        later = select(Import).where(Import.project_id == batch.project_id, Import.id > batch.id).order_by(Import.id)
+        for other in session.scalars(later).all():
+            _wake(session, other, image_ids)
         for image_id in image_ids:
             labels.recount(session, image_id)
-        labels.note_change(session, batch.project_id, wants_round=True)
+        labels.note_change(session, batch.project_id, Needs.NEW_NETWORK)
+
+
+def _wake(session: Session, batch: Import, image_ids: Sequence[int]) -> None:
+    """Those of an import's repeats that no longer repeat anything."""
+    for image_id in image_ids:
+        asleep = Label.import_id == batch.id, Label.image_id == image_id, ~Label.is_live, Label.removed_by_id.is_(None)
+        shapes, meanings = labels.stored(session, *asleep)
+        is_fresh = ~_is_repeat(session, image_id, shapes, meanings)
+        ids = np.array(session.scalars(select(Label.id).where(*asleep).order_by(Label.id)).all(), np.int64)
+        session.execute(update(Label), [{"id": key, "is_live": True} for key in ids[is_fresh].tolist()])
+        things = int((is_fresh & (meanings == Meaning.YES)).sum())
+        batch.things, batch.repeats = batch.things + things, batch.repeats - things

@@ -25,12 +25,13 @@ from overflight_workers.errors import ConflictError
 
 
 class Use(Enum):
-    WHOLE = auto()  # every label, with things in the project's one form
+    EXPORT = auto()  # every label
+    TRAINING = auto()  # the same, with things in the project's one form
     ROUND = auto()  # all but the audit sample
-    CORRECTIONS = auto()  # only what people said in the labeling view
+    CORRECTIONS = auto()  # what people said in the labeling view
 
 
-def with_labels(workspace: Workspace, images: Sequence[Image], use: Use = Use.WHOLE) -> list[Image]:
+def with_labels(workspace: Workspace, images: Sequence[Image], use: Use = Use.EXPORT) -> list[Image]:
     own = select(Label.id).where(Label.image_id == Image.id, Label.is_live)
     own = own.where(Label.edit_id.is_not(None)) if use is Use.CORRECTIONS else own
     with workspace.read() as session:
@@ -51,19 +52,28 @@ def form_of(session: Session, project: Project) -> Form:
 
 
 def _marks(session: Session, project: Project, image: Image, use: Use) -> Marks:
-    of_image = Label.image_id == image.id
+    query = select(Label.wkb, Label.meaning, Label.audit_weight, Label.edit_id).filter_by(
+        image_id=image.id, is_live=True
+    )
     if use is Use.CORRECTIONS:
-        return Marks(*labels.stored(session, of_image, Label.edit_id.is_not(None)), Form.POLYGONS)
-    query = select(Label.wkb, Label.meaning, Label.audit_weight, Label.edit_id).where(of_image, Label.is_live)
-    rows, form = session.execute(query.order_by(Label.id)).all(), form_of(session, project)
+        # Ground that a person called complete has imported things on it too.
+        by_people = Label.image_id == image.id, Label.is_live, Label.edit_id.is_not(None)
+        complete, _ = labels.stored(session, *by_people, Label.meaning == Meaning.COMPLETE)
+        query = query if len(complete) else query.where(*by_people)
+    rows, form = session.execute(query.order_by(*labels.IN_ORDER)).all(), form_of(session, project)
     shapes = shapely.from_wkb(np.array([row.wkb for row in rows], object))
     marks = Marks(shapes, np.array([row.meaning for row in rows], str), form)
+    if use is Use.CORRECTIONS:
+        is_kept = np.array([row.edit_id is not None for row in rows], bool)
+        on_complete = shapely.STRtree(complete).query(shapes, "intersects")[0]
+        is_kept[on_complete[marks.meanings[on_complete] == Meaning.YES]] = True
+        return Marks(shapes[is_kept], marks.meanings[is_kept], form)
     if use is Use.ROUND:
         teaches = ~is_held_back(marks, np.array([row.audit_weight is not None for row in rows], bool))
         marks = Marks(shapes[teaches], marks.meanings[teaches], form)
     if any(row.edit_id for row in rows):
         marks = without_doubles(marks, TARGETS[project.target].is_countable)
-    if use is Use.WHOLE and form is Form.POINTS:
+    if use is Use.TRAINING and form is Form.POINTS:
         shapes = np.where(marks.meanings == Meaning.YES, shapely.centroid(marks.shapes), marks.shapes)
         marks = Marks(shapes, marks.meanings, form)
     return marks
@@ -74,7 +84,7 @@ def write_files(
     project: Project,
     images: Sequence[Image],
     folder: Path,
-    use: Use = Use.WHOLE,
+    use: Use = Use.EXPORT,
     ending: str = "gpkg",
 ) -> Path:
     """One file an image, named after it."""

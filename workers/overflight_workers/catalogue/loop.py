@@ -18,6 +18,7 @@ from overflight_workers.catalogue import label_files, models, orders, questions
 from overflight_workers.catalogue.label_files import Use
 from overflight_workers.catalogue.orders import Draft
 from overflight_workers.catalogue.tables import (
+    EDIT_STANDS,
     Checkpoint,
     Edit,
     Import,
@@ -35,7 +36,7 @@ _CHECKPOINT_GROWTH = 1.1
 
 
 def count_edits(session: Session, project_id: int, *conditions: Any) -> int:
-    standing = select(func.count()).where(Edit.project_id == project_id, Edit.undone_at.is_(None), Edit.kind != "undo")
+    standing = select(func.count()).where(Edit.project_id == project_id, EDIT_STANDS)
     return session.scalar(standing.where(*conditions)) or 0
 
 
@@ -45,28 +46,23 @@ def _pool(workspace: Workspace, session: Session, project: Project, job_id: int)
 
 
 def place_round(workspace: Workspace, project: Project) -> None:
-    with workspace.write() as session:  # first, so that a wish that comes while the labels are written is kept
+    with workspace.read() as session:
         labeling, edits = found(session, Labeling, project.id), count_edits(session, project.id)
         last_id = None if labeling.starts_afresh else labeling.pool_job_id
         previous = _pool(workspace, session, project, last_id)[0] if last_id else None
-        labeling.wants_round = labeling.starts_afresh = False
-    try:
-        draft = Draft(workspace, project, None, imagery.ready(workspace, project))
-        with removed_on_error(draft.folder):
-            marked = label_files.with_labels(workspace, draft.images)
-            marks = label_files.write_files(workspace, project, marked, draft.folder / "labels", Use.ROUND)
-            given = imagery.rasters_of(workspace, project, draft.images), project.target, marks, previous, draft.out
-            job = round_job(*given, labeling.seed, labeling.size_m, steps=labeling.steps or STEPS)
-            title = f"Learn from {edits:,} answers" if marked else "Find the first candidates"
-            with workspace.write() as session:
-                row = found(session, Labeling, project.id)
-                row.round_job_id = draft.place(session, ROUND, replace(job, title=title))
-                row.edits_at_round = edits
-    except BaseException:
+    with workspace.write() as session:  # first, so that a wish that comes while the labels are written is kept
+        found(session, Labeling, project.id).wants_round = False
+    draft = Draft(workspace, project, None, imagery.ready(workspace, project))
+    with removed_on_error(draft.folder):
+        marked = label_files.with_labels(workspace, draft.images)
+        marks = label_files.write_files(workspace, project, marked, draft.folder / "labels", Use.ROUND)
+        given = imagery.rasters_of(workspace, project, draft.images), project.target, marks, previous, draft.out
+        job = round_job(*given, labeling.seed, labeling.size_m, steps=labeling.steps or STEPS)
+        job = replace(job, title="Learn from the labels so far" if marked else "Find the first candidates")
         with workspace.write() as session:
-            if wished := session.get(Labeling, project.id):
-                wished.wants_round, wished.starts_afresh = True, wished.starts_afresh or last_id is None
-        raise
+            row = found(session, Labeling, project.id)
+            row.round_job_id = draft.place(session, ROUND, job, json.dumps({"is_afresh": previous is None}))
+            row.edits_at_round = edits
 
 
 def file_round(workspace: Workspace, project: Project, job_id: int, made: Round) -> None:
@@ -78,6 +74,8 @@ def file_round(workspace: Workspace, project: Project, job_id: int, made: Round)
         if job_id > (labeling.pool_job_id or 0):
             labeling.pool_job_id, labeling.candidates, labeling.error = job_id, made.candidates, None
             labeling.revision += 1
+            if json.loads(found(session, Order, job_id).request)["is_afresh"] and not labeling.wants_round:
+                labeling.starts_afresh = False
 
 
 def place_advice(workspace: Workspace, project: Project, labeling: Labeling) -> None:
@@ -125,6 +123,7 @@ def file_advice(workspace: Workspace, project: Project, job_id: int, advised: Ad
         since = select(Label.image_id, Label.wkb).where(Label.edit_id > facts["last_edit_id"])
         questions.refill(session, project.id, offered, session.execute(since.where(Label.is_live)).all())
         labeling.advised_revision, labeling.advised_asked = facts["revision"], labeling.asked
+        labeling.advice_error = None
         step = round(math.log(facts["edits"] + 50, _CHECKPOINT_GROWTH))
         standing = advised.standing.model_dump_json()
         session.merge(Checkpoint(project_id=project.id, step=step, edits=facts["edits"], standing=standing))

@@ -14,7 +14,7 @@ from overflight.labeling.verdicts import NEAR_COPY_IOU, shared_share
 from overflight_workers.catalogue.tables import Labeling, Question, User
 
 HOLD_S = 15 * 60  # after this, a question that nobody answered may come up for somebody else
-_RECENT = 500  # the answers among which one is picked to be repeated
+_RECENT = 1000  # the questions among which one is picked to be repeated
 _MAY_SHARE = 0.3  # of the smaller of two boxes, before they count as one thing
 
 
@@ -54,15 +54,15 @@ def hand_out(session: Session, labeling: Labeling, user: User, count: int) -> li
 
 def _repeat(session: Session, labeling: Labeling, user: User) -> Question | None:
     """A question that somebody else answered, and nobody else has been given."""
-    again = aliased(Question)
-    recent = (
-        select(Question.id)
-        .where(Question.project_id == labeling.project_id, Question.user_id != user.id, Question.is_answered)
-        .where(Question.first_id.is_(None), ~select(again.id).where(again.first_id == Question.id).exists())
-        .order_by(Question.id.desc())
-        .limit(_RECENT)
+    recent, again = select(Question.id).filter_by(project_id=labeling.project_id), aliased(Question)
+    first = session.scalar(
+        select(Question)
+        .where(Question.id.in_(recent.order_by(Question.id.desc()).limit(_RECENT)))
+        .where(Question.is_answered, Question.user_id != user.id, Question.first_id.is_(None))
+        .where(~select(again.id).where(again.first_id == Question.id).exists())
+        .order_by(func.random())
+        .limit(1)
     )
-    first = session.scalar(select(Question).where(Question.id.in_(recent)).order_by(func.random()).limit(1))
     if first is None:
         return None
     copied = {name: getattr(first, name) for name in ("project_id", "image_id", "wkb", "audit_weight")}
@@ -85,8 +85,15 @@ def refill(
     taken = [*session.execute(out.where(Question.held_until > time.time())), *marked]
     images, shapes = np.array([image_id for image_id, _ in taken]), _shapes([wkb for _, wkb in taken])
     boxes, rows = shapely.bounds(shapes), []
+    audited = select(Question.wkb).where(Question.project_id == project_id, Question.audit_weight.is_not(None))
+    answered = set(session.scalars(audited.where(Question.is_answered)))  # their labels may have been mended since
+    offered = [question for question in offered if question[1] not in answered]
+    audit_images = np.array([image_id for image_id, _, weight in offered if weight is not None])
+    audit_shapes = _shapes([wkb for _, wkb, weight in offered if weight is not None])
     for (image_id, wkb, weight), outline in zip(offered, _shapes([wkb for _, wkb, _ in offered]), strict=True):
         rivals = shapes[(images == image_id) & (shared_share(boxes, np.array(outline.bounds)) > _MAY_SHARE)]
+        if weight is None and _is_copy(outline, audit_shapes[audit_images == image_id]):
+            continue
         # What the audit sample asks must not depend on what else is asked, so it gives way only to its own copies.
         if not len(rivals) or (weight is not None and not _is_copy(outline, rivals)):
             rows.append({"image_id": image_id, "wkb": wkb, "audit_weight": weight})

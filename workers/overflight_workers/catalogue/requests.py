@@ -60,7 +60,9 @@ class _OnImages(Request):
         return api.rasters_at(imagery.rasters_of(draft.workspace, draft.project, draft.images), None, angles, self.time)
 
     def labels(self, draft: Draft) -> Path:
-        return label_files.write_files(draft.workspace, draft.project, draft.images, draft.folder / "labels")
+        return label_files.write_files(
+            draft.workspace, draft.project, draft.images, draft.folder / "labels", Use.TRAINING
+        )
 
 
 class Train(_OnImages):
@@ -197,7 +199,7 @@ class Study(Request):
             raise FieldError("test_image_ids", "Test on some of the labelled images, and leave at least one to teach.")
         folder = draft.folder / "labels" / "this project"  # reports call a set by its folder's name
         for split, images in splits.items():
-            label_files.write_files(workspace, project, images, folder / split / "labels")
+            label_files.write_files(workspace, project, images, folder / split / "labels", Use.TRAINING)
         rasters = {split: imagery.rasters_of(workspace, project, images) for split, images in splits.items()}
         return LabelledSet(folder, project.target, None, rasters)
 

@@ -68,6 +68,7 @@ class Credential(Entry):
     kind: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
+    issuer_id: Mapped[int | None]  # the operator who made a link in the dashboard
     expires_at: Mapped[float | None]
     used_at: Mapped[float | None]
 
@@ -149,7 +150,7 @@ class Label(Base):
     # Labels from the labeling view are never deleted. The ids have no constraint: SQLite cannot add one.
     edit_id: Mapped[int | None] = mapped_column(index=True)  # that made it
     removed_by_id: Mapped[int | None] = mapped_column(index=True)  # the edit that mended or erased it
-    is_live: Mapped[bool] = mapped_column(server_default=true())  # neither undone, removed nor a second opinion
+    is_live: Mapped[bool] = mapped_column(server_default=true())  # neither undone, removed nor said twice
     audit_weight: Mapped[float | None]  # None unless it answers a question of the audit sample
 
 
@@ -223,7 +224,8 @@ class Labeling(Base):
     round_job_id: Mapped[int | None]  # the next round, until it is delivered
     advice_job_id: Mapped[int | None]
     candidates: Mapped[int] = mapped_column(default=0)
-    error: Mapped[str | None] = mapped_column(Prose)
+    error: Mapped[str | None] = mapped_column(Prose)  # why rounds have stopped
+    advice_error: Mapped[str | None] = mapped_column(Prose)
 
 
 class Question(Part):
@@ -258,6 +260,9 @@ class Edit(Part):
     part: Mapped[str | None]  # JSON: a labelled line, junction or U
     undone_at: Mapped[float | None]
     undone_by_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+
+
+EDIT_STANDS = Edit.undone_at.is_(None) & (Edit.kind != "undo")
 
 
 class Example(Part):

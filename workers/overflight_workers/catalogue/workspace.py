@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from overflight_workers.catalogue.tables import Base, Image, Order, Project, Upload, Version
@@ -15,6 +16,8 @@ from overflight_workers.record.database import Database
 from overflight_workers.record.schema import open_record
 from overflight_workers.site import Site
 from overflight_workers.store import Store
+
+_WRITERS_LOCK = int.from_bytes(b"catalog")
 
 Row = TypeVar("Row", bound=Base)
 Stored = Upload | Image | Version | Order
@@ -36,6 +39,8 @@ class Workspace:
     @contextmanager
     def write(self) -> Iterator[Session]:
         with self.database.write() as connection, Session(connection) as session:
+            if not self.database.is_sqlite:  # the catalogue's rules rely on one writer at a time, as SQLite has it
+                connection.execute(select(func.pg_advisory_xact_lock(_WRITERS_LOCK)))
             yield session
             session.flush()
 

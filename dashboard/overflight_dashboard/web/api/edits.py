@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from pydantic import Field
-from werkzeug.exceptions import Unauthorized
 
 from overflight.files import Data
 from overflight.labeling.parts import Inspection, filters_from, filters_of, inspect_roof
@@ -11,22 +10,20 @@ from overflight.roofs.settings import WORKING_RESOLUTION_M
 from overflight_dashboard.web.api.images import pictures_of
 from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.scenes import Polygons, polygons_of
-from overflight_dashboard.web.api.shapes import Shown
+from overflight_dashboard.web.api.shapes import Shown, Signed
 from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import edits, models
-from overflight_workers.catalogue.edits import AnyChange, Desk, Rings, Thing
-from overflight_workers.catalogue.tables import Edit, Image, Project, User
+from overflight_workers.catalogue.changes import AnyChange, Rings, polygon
+from overflight_workers.catalogue.desk import Thing, look_up
+from overflight_workers.catalogue.tables import Image, Project, User
 from overflight_workers.errors import ConflictError
 
 routes = Routes("edits")
 
 
-class Changes(Data):
+class Changes(Signed):
     edits: Annotated[list[AnyChange], Field(min_length=1, max_length=200)]
-    account: str | None = Field(
-        None, description="From `/me`. If somebody else is logged in by now, the answer is 401."
-    )
 
 
 class Receipt(Shown):
@@ -49,17 +46,16 @@ class Suspect(Data):
 @routes("POST", "/projects/<int:project_id>/edits", Who.ANYONE)
 def save_edits(user: User, project: Project, body: Changes) -> Receipts:
     """Save answers and changes, in order. They are on disk when this answers, and may safely be sent again."""
-    if body.account not in (None, user.account):
-        raise Unauthorized("These edits are somebody else's. They must log in again to save them.")
+    body.refuse_unless_from(user)
     refusals = zip(body.edits, edits.save(workspace(), project, user, body.edits), strict=True)
     return Receipts(items=[Receipt(key=edit.key, refusal=why and in_plain_words(why)) for edit, why in refusals])
 
 
 @routes("GET", "/images/<int:image_id>/outline", Who.ANYONE)
-def get_outline(user: User, project: Project, image: Image, query: Thing) -> Outline:
+def get_outline(project: Project, image: Image, query: Thing) -> Outline:
     """The whole outline of a label or of a detected object, which tiles clip and simplify."""
     with workspace().read() as record:
-        shape, _ = Desk(workspace(), record, project, user, Edit(image_id=image.id)).look_up(query)
+        shape, _ = look_up(workspace(), record, project, image, query)
     return Outline(polygons=polygons_of(shape))
 
 
@@ -74,5 +70,5 @@ def inspect(project: Project, image: Image, body: Suspect) -> Inspection:
     filters = (model and filters_of(model)) or filters_from(parts)
     raster = pictures_of(project, image).raster
     return inspect_roof(
-        raster, edits.polygon(body.rings), filters, model.about.resolution_m if model else WORKING_RESOLUTION_M
+        raster, polygon(body.rings), filters, model.about.resolution_m if model else WORKING_RESOLUTION_M
     )

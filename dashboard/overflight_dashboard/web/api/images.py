@@ -19,7 +19,7 @@ from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Show
 from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import images
-from overflight_workers.catalogue.images import Facts
+from overflight_workers.catalogue.facts import Facts
 from overflight_workers.catalogue.names import Id
 from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Image, LabelCount, Project, User

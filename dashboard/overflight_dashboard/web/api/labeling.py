@@ -16,11 +16,11 @@ from overflight_dashboard.web.api import jobs
 from overflight_dashboard.web.api.jobs import JobShown
 from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.scenes import Scene, scenes_of
-from overflight_dashboard.web.api.shapes import Page, Paging, Shown, Text
+from overflight_dashboard.web.api.shapes import Page, Paging, Shown, Signed, Text
 from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import coach, images, loop, questions
-from overflight_workers.catalogue.edits import Answer
+from overflight_workers.catalogue.changes import Answer
 from overflight_workers.catalogue.names import Id
 from overflight_workers.catalogue.requests import Seed, Steps
 from overflight_workers.catalogue.tables import Checkpoint, Edit, Example, Labeling, Project, Question, User, Version
@@ -48,6 +48,7 @@ class LoopShown(Shown):
     error: str | None = Field(description="Why the loop has stopped learning. `retrain` tries again.")
     edits: int = Field(description="Answers and changes on the map that stand, of the whole team.")
     own_edits: int
+    learned_edits: int = Field(description="As many as there were when the last retraining began.")
     candidates: int
     disputes: int
     is_following: bool = Field(description="Whether the judge has yet to see the newest labels.")
@@ -70,7 +71,7 @@ class LoopChange(Data):
     steps: Steps | None = Field(None, description="Of each round's training. Null: the usual number.")
 
 
-class Wanted(Data):
+class Wanted(Signed):
     count: int = Field(8, ge=1, le=100)
 
 
@@ -134,7 +135,8 @@ def get_loop(user: User, project: Project) -> LoopShown:
         | {
             "state": state if labeling.is_on else "off",
             "usual_size_m": usual_size_m(TARGETS[project.target]),
-            "error": labeling.error and in_plain_words(labeling.error),
+            "error": (error := labeling.error or labeling.advice_error) and in_plain_words(error),
+            "learned_edits": labeling.edits_at_round,
             "is_following": is_following,
             "is_retraining": is_retraining,
             "round": next(iter(jobs.shown_many([labeling.round_job_id or 0])), None),
@@ -177,6 +179,7 @@ def retrain(user: User, project: Project) -> LoopShown:
 @routes("POST", "/projects/<int:project_id>/questions", Who.ANYONE)
 def take_questions(user: User, project: Project, body: Wanted) -> Questions:
     """The caller's open questions, filled up to `count`. Nobody else gets them for the next 15 minutes."""
+    body.refuse_unless_from(user)
     with workspace().write() as record:
         held = questions.hand_out(record, _labeling(record, project), user, body.count)
     with workspace().read() as record:

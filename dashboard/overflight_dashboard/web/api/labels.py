@@ -12,7 +12,11 @@ from pydantic import Field
 from sqlalchemy import select
 
 from overflight.files import Data
+from overflight.imagery.ground import mended
+from overflight.labeling.corrections import as_they_stand
+from overflight.labels.marks import Marks
 from overflight.labels.survey import Form
+from overflight.targets import TARGETS
 from overflight.viewing.geojson import features
 from overflight.viewing.levels import Levels
 from overflight_dashboard.web.api.images import pictures_of
@@ -114,6 +118,10 @@ def get_label_tile(project: Project, image: Image, level: int, x: int, y: int) -
         rows = labels.in_view(record, image, box, level)
     shapes = shapely.clip_by_rect(shapely.from_wkb(np.array([row.wkb for row in rows], object)), *box)
     is_there = ~shapely.is_empty(shapes)
+    if not TARGETS[project.target].is_countable:
+        marks = Marks(mended(shapes), np.array([row.meaning for row in rows], str), Form.POLYGONS)
+        shapes, is_there = as_they_stand(marks, is_countable=False)
+        is_there &= ~shapely.is_empty(shapes)
     shown = list(compress(rows, is_there))
     properties = [{"meaning": row.meaning, "is_imported": row.edit_id is None} for row in shown]
     shapes = shapely.simplify(shapes[is_there], 2**level / 8)

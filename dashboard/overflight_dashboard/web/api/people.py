@@ -54,7 +54,7 @@ def shown(record: Session, user: User, person: User) -> Person:
 
 
 def _invitation(record: Session, user: User, person: User) -> Invitation:
-    link = services().settings.link_to(request.host_url.removesuffix("/"), accounts.new_link(record, person))
+    link = services().settings.link_to(request.host_url.removesuffix("/"), accounts.new_link(record, person, user))
     return Invitation(person=shown(record, user, person), link=link)
 
 

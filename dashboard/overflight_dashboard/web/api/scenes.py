@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from overflight.viewing.pictures import MAX_CROP_PX
 from overflight_dashboard.web.api.shapes import Shown
 from overflight_dashboard.web.errors import API
-from overflight_workers.catalogue.images import Facts
+from overflight_workers.catalogue.facts import Facts
 from overflight_workers.catalogue.tables import Image
 
 _SURROUNDINGS = 3  # the picture's side, in the outline's extents

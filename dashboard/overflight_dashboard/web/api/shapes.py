@@ -10,8 +10,10 @@ from flask import Response, send_file
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
+from werkzeug.exceptions import Unauthorized
 
 from overflight.files import Data
+from overflight_workers.catalogue.tables import User
 
 Item = TypeVar("Item")
 Rows = Sequence[Sequence[Any]]
@@ -21,6 +23,16 @@ Moment = datetime  # pydantic reads the record's seconds as UTC
 
 class Shown(BaseModel):
     model_config = ConfigDict(from_attributes=True)
+
+
+class Signed(Data):
+    """A browser's tabs share one cookie, which may have become somebody else's since the page was opened."""
+
+    account: Text | None = Field(None, description="From `/me`. If it is not the caller's, the answer is 401.")
+
+    def refuse_unless_from(self, user: User) -> None:
+        if self.account not in (None, user.account):
+            raise Unauthorized("Somebody else has logged in here. Log in again to go on.")
 
 
 class Page(BaseModel, Generic[Item]):

@@ -13,16 +13,15 @@ from overflight_dashboard.web.api.scenes import Scene, scenes_of
 from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Shown
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import edits
-from overflight_workers.catalogue.edits import Answer
+from overflight_workers.catalogue.changes import Answer
 from overflight_workers.catalogue.history import ANSWER
 from overflight_workers.catalogue.names import Id
-from overflight_workers.catalogue.tables import Edit, Project, Question, User
+from overflight_workers.catalogue.tables import EDIT_STANDS, Edit, Project, Question, User
 
 routes = Routes("team")
 _PROJECT = "/projects/<int:project_id>"
 _ANSWERS = ("yes", "rough", "no", "unsure")
 _FOR_PACE = 200  # a labeler's last answers
-_stands = Edit.undone_at.is_(None) & (Edit.kind != "undo")
 
 
 class Labeler(Shown):
@@ -79,8 +78,8 @@ class TakenBack(Shown):
 def list_labelers(project: Project, query: Paging) -> Page[Labeler]:
     """Everybody who has labelled here, with their pace."""
     figures = (
-        func.count().filter(_stands, Edit.kind == ANSWER).label("answers"),
-        func.count().filter(_stands, Edit.kind != ANSWER).label("changes"),
+        func.count().filter(EDIT_STANDS, Edit.kind == ANSWER).label("answers"),
+        func.count().filter(EDIT_STANDS, Edit.kind != ANSWER).label("changes"),
         func.count(Edit.undone_at).label("undone"),
         func.max(Edit.created_at).label("last_at"),
     )
@@ -149,7 +148,7 @@ def list_disputes(project: Project, query: Paging) -> Page[Dispute]:
                 .join(Edit, Edit.user_id == User.id)
                 .join(Question, Question.id == Edit.question_id)
             )
-            said = said.where((Question.id == question.id) | (Question.first_id == question.id), _stands)
+            said = said.where((Question.id == question.id) | (Question.first_id == question.id), EDIT_STANDS)
             opinions = [Opinion.model_validate(row) for row in record.execute(said.order_by(Edit.id))]
             shown.append(Dispute(**dict(scene), id=question.id, opinions=opinions))
         return shown

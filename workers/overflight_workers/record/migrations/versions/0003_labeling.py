@@ -39,6 +39,7 @@ def upgrade() -> None:
         sa.Column("advice_job_id", sa.Integer(), nullable=True),
         sa.Column("candidates", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("advice_error", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_labelings_project_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("project_id", name="pk_labelings"),
     )
@@ -110,6 +111,7 @@ def upgrade() -> None:
     op.create_index("ix_edits_image_id", "edits", ["image_id"])
     op.create_index("ix_edits_project_id", "edits", ["project_id"])
     op.create_index("ix_edits_question_id", "edits", ["question_id"])
+    op.add_column("credentials", sa.Column("issuer_id", sa.Integer(), nullable=True))
     op.add_column("labels", sa.Column("edit_id", sa.Integer(), nullable=True))
     op.add_column("labels", sa.Column("removed_by_id", sa.Integer(), nullable=True))
     op.add_column("labels", sa.Column("is_live", sa.Boolean(), server_default=sa.true(), nullable=False))
