@@ -34,11 +34,11 @@ def paths_for(target: Target, size_m: float) -> list[Recipe]:
 
     if not target.is_countable:
         return [(step("network"), step("threshold", level=0.5), SUBMIT)]
+    cuts = [(inside, step("part_at_cores", level=core)) for inside, core in _LEVELS]
+    if target.is_round:  # crowns stand closer than roofs, and their cores run together
+        cuts[:2] = [(inside, step("part_at_peaks", spacing_m=0.15 * size_m)) for inside in (0.5, 0.75)]
     tidy = step("drop_small", least_m2=0.12 * size_m**2)
-    return [
-        (step("network"), step("threshold", level=inside), step("part_at_cores", level=core), tidy, SUBMIT)
-        for inside, core in _LEVELS
-    ]
+    return [(step("network"), step("threshold", level=inside), part, tidy, SUBMIT) for inside, part in cuts]
 
 
 def to_image(grid: Grid, window: Window) -> Affine:

@@ -31,6 +31,7 @@ from overflight.targets import TARGETS
 
 _DOUBTED = 0.5  # from this share of a score that is good enough, a candidate is not taught as background
 _OCCUPIED = 0.5  # nor is that of one which is this likely to hold some of the target
+_EXPLAINED = 0.1  # of its area
 _RIM_PX = 3  # beside an object is background, unless something else may be there
 _MAY_OVERLAP = 0.3  # the share of a believed object that may lie on an accepted one
 _ALIKE_IOU, _MAJORITY = 0.35, 0.45
@@ -109,7 +110,9 @@ def _believed(beliefs: Beliefs, place: Place, grid: Grid, patch: Patch, yes: Ids
     chosen, ids = select(candidates, right * is_free, doubted, shape)
     is_doubted = np.append(False, right[chosen] < believed)[ids]
     is_occupied = np.zeros(shape, bool)
-    is_occupied.flat[candidates.pixels[np.repeat(beliefs.occupied[rows] >= _OCCUPIED, candidates.areas_px)]] = True
+    # A candidate that overlaps a chosen one owes its score to that, and says nothing of the rest of its ground.
+    is_unexplained = (beliefs.occupied[rows] >= _OCCUPIED) & (candidates.means((ids > 0) | (yes > 0)) < _EXPLAINED)
+    is_occupied.flat[candidates.pixels[np.repeat(is_unexplained, candidates.areas_px)]] = True
     votes = np.where(right >= doubted, right**2, 0)
     is_disputed = (_by_vote(yes, candidates, votes, is_cold) > 0) != (yes > 0)
     return _Believed(_by_vote(ids * ~is_doubted, candidates, votes, is_cold), is_doubted, is_occupied, is_disputed)
