@@ -11,15 +11,26 @@ from werkzeug.exceptions import Forbidden, Unauthorized
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import credentials, projects
 from overflight_workers.catalogue.credentials import Kind
-from overflight_workers.catalogue.tables import Credential, Image, Import, Order, Project, Upload, User, Version
+from overflight_workers.catalogue.tables import (
+    Credential,
+    Example,
+    Image,
+    Import,
+    Order,
+    Project,
+    Upload,
+    User,
+    Version,
+)
 from overflight_workers.catalogue.workspace import found, missing
 from overflight_workers.record import tables
 
-_PARTS: dict[str, type[Image | Import | Upload | Version]] = {
+_PARTS: dict[str, type[Image | Import | Upload | Version | Example]] = {
     "image": Image,
     "import": Import,
     "upload": Upload,
     "model": Version,
+    "example": Example,
 }
 
 
@@ -81,13 +92,13 @@ def owned(user: User, ids: dict[str, int]) -> dict[str, Any]:
                 rows |= {"order": None, "project": None}
             else:
                 kind = {"project": Project, "job": Order, **_PARTS}[name]
-                row: Any = found(record, kind, key)  # type: ignore[type-var]
+                row: Any = found(record, kind, key)
                 project_id = row.id if kind is Project else row.project_id
                 if not projects.is_member(record, project_id, user):
-                    raise missing(kind, key)  # type: ignore[arg-type]
+                    raise missing(kind, key)
                 rows[{"job": "order", "import": "batch"}.get(name, name)] = row
                 if rows.setdefault("project", project := found(record, Project, project_id)) is not project:
-                    raise missing(kind, key)  # type: ignore[arg-type]
+                    raise missing(kind, key)
     return rows
 
 

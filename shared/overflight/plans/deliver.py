@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from overflight.files import Data
-from overflight.plans import detect, evaluate, export, findings, ingest, learning_curve, train
+from overflight.plans import advice, detect, evaluate, export, findings, ingest, learning_curve, train
 from overflight.plans import round as rounds
 from overflight.plans.plan import Job, Json, Results
 from overflight.studies import publishing
@@ -12,10 +12,11 @@ _BY_PLAN: dict[str, Callable[[Json, Results], Data]] = {
     "train": train.deliver,
     "detect": detect.deliver,
     "evaluate": evaluate.deliver,
-    "round": rounds.deliver,
     "ingest": ingest.deliver,
     "findings": findings.deliver,
     "candidates": findings.deliver,
+    "round": rounds.deliver,
+    "advice": advice.deliver,
     "export": export.deliver,
     "learning-curve": learning_curve.deliver,
 }

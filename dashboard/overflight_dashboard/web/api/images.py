@@ -1,27 +1,27 @@
 """A project's imagery, where it may come from, and its tiles."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from flask import Response
 from pydantic import Field
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from overflight.files import Data
 from overflight.imagery.sources import Entry
+from overflight.imagery.tiles import Window
 from overflight.viewing.pictures import Pictures
 from overflight_dashboard.web.api import jobs
 from overflight_dashboard.web.api.jobs import JobShown
 from overflight_dashboard.web.api.routing import Routes, Who
-from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, Text, lasting
+from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Shown, Text, lasting
 from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import images
 from overflight_workers.catalogue.images import Facts
+from overflight_workers.catalogue.names import Id
 from overflight_workers.catalogue.orders import UNFINISHED
-from overflight_workers.catalogue.requests import Id
 from overflight_workers.catalogue.tables import Image, LabelCount, Project, User
 from overflight_workers.record import tables
 
@@ -53,6 +53,10 @@ class NewImages(Data):
     resolution_m: float | None = Field(None, gt=0, description="Metres a pixel, for images with no georeferencing.")
 
 
+class Colouring(Data):
+    false_colour: bool = Field(False, description="Shows the fourth band as red, where there is one.")
+
+
 class Place(Paging):
     location: Text | None = Field(None, description="By default, the allowed folders and buckets themselves.")
 
@@ -66,7 +70,7 @@ def pictures_of(project: Project, image: Image) -> Pictures:
     return _pictures(workspace().folder_of(project, images.refuse_unready(image)))
 
 
-def _shown(rows: Sequence[Row[Any]]) -> list[ImageShown]:
+def _shown(rows: Rows) -> list[ImageShown]:
     shown = []
     for image, count, job_state in rows:
         state = "ready" if image.facts else "adding" if job_state in UNFINISHED else "failed"
@@ -122,6 +126,16 @@ def get_thumbnail(project: Project, image: Image) -> Response:
 
 
 @routes("GET", "/images/<int:image_id>/tiles/<int:level>/<int:x>/<int:y>", Who.ANYONE, gives="image/*")
-def get_tile(project: Project, image: Image, level: int, x: int, y: int) -> Response:
+def get_tile(project: Project, image: Image, level: int, x: int, y: int, query: Colouring) -> Response:
     """A tile of 256 map pixels. Level 0 is the finest, and tiles count from the top left corner."""
-    return lasting(*pictures_of(project, image).tile(level, x, y) or (None, "image/png"))
+    return lasting(*pictures_of(project, image).tile(level, x, y, query.false_colour) or (None, "image/png"))
+
+
+@routes(
+    "GET", "/images/<int:image_id>/crops/<int:left>/<int:top>/<int:right>/<int:bottom>", Who.ANYONE, gives="image/*"
+)
+def get_crop(
+    project: Project, image: Image, left: int, top: int, right: int, bottom: int, query: Colouring
+) -> Response:
+    """A picture of these pixels of the image, at most 1024 across."""
+    return lasting(*pictures_of(project, image).crop(Window(top, left, bottom, right), query.false_colour))
