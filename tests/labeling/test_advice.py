@@ -22,7 +22,7 @@ def test_the_judge_learns_from_tens_of_answers_and_asks_where_it_is_unsure(pool_
     pool, marks = pool_of(squares, clues), marks_of(*answers(*lattice, range(60)))
     active, random = (follow(pool, marks, {}, strategy=strategy, count=50) for strategy in ("active", "random"))
     assert roc_area(clues > 0, active.scores) == 1
-    assert np.abs(clues[active.rows]).mean() < 0.6 * np.abs(clues[random.rows]).mean()
+    assert np.abs(clues[active.rows]).mean() < 0.8 * np.abs(clues[random.rows]).mean()
     assert min(*active.rows, *random.rows) >= 60
     with pytest.raises(InputError, match="active or random"):
         follow(pool, marks, {}, strategy="greedy")

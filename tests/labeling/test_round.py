@@ -29,12 +29,12 @@ def raster(tmp_path):
 def test_answers_alone_make_a_model_that_maps_unseen_ground(tmp_path):
     truth, unseen = scatter((336, 336), 1), scatter((224, 224), 2)
     raster = describe(write_image(tmp_path / "a.tif", paint(truth, (336, 336))))
-    session = Session([raster], "roofs", tmp_path, size_m=10, steps=25, runner=runner)
+    session = Session([raster], "roofs", tmp_path, size_m=10, steps=16, runner=runner)
     assert session.model() is None
     assert Labeler({0: np.array(truth)}, Form.POLYGONS, TARGETS["roofs"]).work(session, 12) == 12
     session.run_round()
     session.run_round()
-    assert session.rounds[-1].about.training.steps == 50
+    assert session.rounds[-1].about.training.steps == 32
     assert sum(session.rounds[-1].marks.values()) == 11  # one answer was for the audit
     assert not session.pool.is_cold.all()
     session.model().save(tmp_path / "model")

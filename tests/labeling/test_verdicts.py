@@ -52,7 +52,7 @@ def test_a_folder_with_no_pool_is_refused(tmp_path):
 @pytest.mark.parametrize("is_complete", [False, True])
 def test_rough_and_unsure_ground_is_never_taught_as_background(pool_of, marks_of, tmp_path, is_complete):
     rough, unsure, no = box(41, 20, 60, 40), box(0, 50, 20, 70), box(30, 50, 50, 70)
-    pairs = [(SQUARE, "yes"), (rough, "rough"), (unsure, "unsure"), (no, "no")]
+    pairs = [(no, "yes"), (SQUARE, "yes"), (rough, "rough"), (unsure, "unsure"), (no, "no")]
     marks = marks_of(*pairs, *[(box(0, 0, 100, 100), "complete")] * is_complete)
     pool, pixels = pool_of([no, FAR], prior=5, side_px=100), np.zeros((100, 100, 3), np.uint8)
     grid, patch = describe(write_image(tmp_path / "a.tif", pixels)).grid(), Patch(pixels, np.ones((100, 100), bool))

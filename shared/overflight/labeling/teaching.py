@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from overflight.imagery.ground import moved
+from overflight.imagery.ground import Shapes, moved
 from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Grid
 from overflight.imagery.tiles import Window, whole
@@ -71,6 +71,7 @@ def lesson_from(beliefs: Beliefs, marks: Marks | None, place: Place, grid: Grid,
     shapes = outlines_of(beliefs.pool, place.image, marks) if marks else shapely.empty(0)
     shapes = moved(shapes, ~to_image(grid, window))
     is_near = shapely.intersects(shapes, shapely.box(*frame.bounds))
+    is_near[is_near] = ~_is_answered_again(shapes[is_near])
 
     def marked(*meanings: Meaning) -> Ids:
         return burn(shapes[is_near & np.isin(marks.meanings if marks else [], meanings)], frame)
@@ -88,6 +89,13 @@ def lesson_from(beliefs: Beliefs, marks: Marks | None, place: Place, grid: Grid,
     trust = np.select([is_certain, is_disputed], [255, _DISPUTED_TRUST], _TRUST).astype(np.uint8)
     truth = Truth(subject.form, shapely.empty(0), ids if is_countable else (ids > 0).astype(np.int32), known, 0)
     return Lesson(patch, truth, core.within(window), trust)
+
+
+def _is_answered_again(shapes: Shapes) -> Flags:
+    """Of two marks with one outline, the later counts."""
+    earlier, later = shapely.STRtree(shapes).query(shapes)
+    is_same = (earlier < later) & shapely.equals_exact(shapes[earlier], shapes[later], 0.01)
+    return np.isin(np.arange(len(shapes)), earlier[is_same])
 
 
 class _Believed(NamedTuple):
