@@ -1,6 +1,7 @@
 """When a round is worth its time, and the model that it makes."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from overflight.labeling.judging import good_enough
 from overflight.labeling.pool import Origin
@@ -36,7 +37,7 @@ def model_of(origin: Origin, network: Arrays, lessons: Sequence[Lesson], steps: 
     subject, target = origin.subject, TARGETS[origin.subject.target]
     recipes, threshold = paths_for(target, subject.sizes.typical_m), round(_THRESHOLD * good_enough(target), 3)
     operators = tuple(step.operator for step in recipes[0][:-1])
-    nothing_tried = {"price": None, "blocks": 0, "executions": 0, "states": (), "policies": {}}
+    nothing_tried: dict[str, Any] = {"price": None, "blocks": 0, "executions": 0, "states": (), "policies": {}}
     known_px = sum(int(lesson.truth.known[lesson.core.slices].sum()) for lesson in lessons)
     training = Training(
         seed=origin.seed,
