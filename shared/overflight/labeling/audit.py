@@ -24,7 +24,7 @@ SHARE = 0.1  # of the questions
 _FILE = "audit.npz"
 _MOST = 1000
 _RESERVED = 0.05  # of the pool, at most
-_FLOOR = 0.1  # added to each score to give its chance. With equal chances, few questions would show a true object
+_FLOOR = 0.5  # of the mean score, added to each to give its chance. With equal chances, few would show a true object
 
 
 class Audited(NamedTuple):
@@ -68,7 +68,7 @@ def draw(pool: Pool, scores: Scores, is_open: Flags) -> None:
     rows = np.flatnonzero(is_open)
     drawn, weights = rows, np.zeros(0)
     if len(rows):
-        chances = scores[rows].astype(np.float64) + _FLOOR
+        chances = scores[rows].astype(np.float64) + _FLOOR * max(float(scores[rows].mean()), 1e-3)
         chances /= chances.sum()
         count = min(_MOST, int(np.ceil(_RESERVED * len(rows))))
         draws = np.random.default_rng([pool.origin.seed, len(rows)]).choice(len(rows), count, p=chances)
