@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from overflight.imagery.ground import moved
+from overflight.imagery.ground import Shapes, moved
 from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Grid
 from overflight.imagery.tiles import Window, whole
@@ -31,6 +31,7 @@ from overflight.targets import TARGETS
 
 _DOUBTED = 0.5  # from this share of a score that is good enough, a candidate is not taught as background
 _OCCUPIED = 0.5  # nor is that of one which is this likely to hold some of the target
+_EXPLAINED = 0.1  # of its area
 _RIM_PX = 3  # beside an object is background, unless something else may be there
 _MAY_OVERLAP = 0.3  # the share of a believed object that may lie on an accepted one
 _ALIKE_IOU, _MAJORITY = 0.35, 0.45
@@ -70,6 +71,7 @@ def lesson_from(beliefs: Beliefs, marks: Marks | None, place: Place, grid: Grid,
     shapes = outlines_of(beliefs.pool, place.image, marks) if marks else shapely.empty(0)
     shapes = moved(shapes, ~to_image(grid, window))
     is_near = shapely.intersects(shapes, shapely.box(*frame.bounds))
+    is_near[is_near] = ~_is_answered_again(shapes[is_near])
 
     def marked(*meanings: Meaning) -> Ids:
         return burn(shapes[is_near & np.isin(marks.meanings if marks else [], meanings)], frame)
@@ -87,6 +89,13 @@ def lesson_from(beliefs: Beliefs, marks: Marks | None, place: Place, grid: Grid,
     trust = np.select([is_certain, is_disputed], [255, _DISPUTED_TRUST], _TRUST).astype(np.uint8)
     truth = Truth(subject.form, shapely.empty(0), ids if is_countable else (ids > 0).astype(np.int32), known, 0)
     return Lesson(patch, truth, core.within(window), trust)
+
+
+def _is_answered_again(shapes: Shapes) -> Flags:
+    """Of two marks with one outline, the later counts."""
+    earlier, later = shapely.STRtree(shapes).query(shapes)
+    is_same = (earlier < later) & shapely.equals_exact(shapes[earlier], shapes[later], 0.01)
+    return np.isin(np.arange(len(shapes)), earlier[is_same])
 
 
 class _Believed(NamedTuple):
@@ -109,7 +118,9 @@ def _believed(beliefs: Beliefs, place: Place, grid: Grid, patch: Patch, yes: Ids
     chosen, ids = select(candidates, right * is_free, doubted, shape)
     is_doubted = np.append(False, right[chosen] < believed)[ids]
     is_occupied = np.zeros(shape, bool)
-    is_occupied.flat[candidates.pixels[np.repeat(beliefs.occupied[rows] >= _OCCUPIED, candidates.areas_px)]] = True
+    # A candidate that overlaps a chosen one owes its score to that, and says nothing of the rest of its ground.
+    is_unexplained = (beliefs.occupied[rows] >= _OCCUPIED) & (candidates.means((ids > 0) | (yes > 0)) < _EXPLAINED)
+    is_occupied.flat[candidates.pixels[np.repeat(is_unexplained, candidates.areas_px)]] = True
     votes = np.where(right >= doubted, right**2, 0)
     is_disputed = (_by_vote(yes, candidates, votes, is_cold) > 0) != (yes > 0)
     return _Believed(_by_vote(ids * ~is_doubted, candidates, votes, is_cold), is_doubted, is_occupied, is_disputed)
