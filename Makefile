@@ -20,6 +20,7 @@ check: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m overflight_dashboard.web.description > $(BROWSER)/openapi.json
+	$(NPM) run --silent types
 	$(NPM) run --silent check
 
 format: install
