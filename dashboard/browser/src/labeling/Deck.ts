@@ -58,7 +58,10 @@ export class Deck {
   private filledAt = 0;
   private listeners = new Set<() => void>();
 
-  constructor(private projectId: number) {}
+  constructor(
+    private projectId: number,
+    private account: string,
+  ) {}
 
   subscribe(listener: () => void) {
     this.listeners.add(listener);
@@ -159,7 +162,7 @@ export class Deck {
     // The server's list still has those whose answers reach it later than this request.
     const answered = (this.answeredMeanwhile = answeredInOutbox(this.projectId));
     const count = Math.min(this.shown + LOOKAHEAD + answered.size, MOST_HELD);
-    const request = { params: { path: { project_id: this.projectId } }, body: { count } };
+    const request = { params: { path: { project_id: this.projectId } }, body: { count, account: this.account } };
     const { items } = await body(steady.POST("/api/v1/projects/{project_id}/questions", request));
     for (const id of answeredInOutbox(this.projectId)) answered.add(id);
     const open = items.filter(({ id }) => !answered.has(id));

@@ -27,8 +27,7 @@ export function Grid({ deck, draw, waiting, tools }: ViewProps) {
   const given = sheet.flatMap((card) => (card.mark ? { card, meaning: card.mark } : []));
   const rest = sheet.filter((card) => !card.mark);
 
-  function mark(cards: Card[], meaning: Meaning | undefined, event: Event, next = cursor) {
-    if (!secondsSeen(event)) return;
+  function mark(cards: Card[], meaning: Meaning | undefined, next = cursor) {
     deck.mark(cards, meaning);
     setCursor(next);
   }
@@ -45,7 +44,7 @@ export function Grid({ deck, draw, waiting, tools }: ViewProps) {
     ArrowRight: () => move(1, 0),
     ArrowUp: () => move(0, -1),
     ArrowDown: () => move(0, 1),
-    Backspace: (event) => mark(here, undefined, event),
+    Backspace: () => mark(here, undefined),
   });
 
   const following = ({ mark }: Card) => MEANINGS[mark ? MEANINGS.indexOf(mark) + 1 : 0];
@@ -64,7 +63,7 @@ export function Grid({ deck, draw, waiting, tools }: ViewProps) {
                 aria-current={place === cursor}
                 onFocus={() => setCursor(place)}
                 onMouseDown={(event) => event.preventDefault()}
-                onClick={(event) => mark([card], following(card), event, place)}
+                onClick={() => mark([card], following(card), place)}
               >
                 {draw(card)}
                 {card.mark && <Said meaning={card.mark} />}
@@ -76,22 +75,20 @@ export function Grid({ deck, draw, waiting, tools }: ViewProps) {
         )}
       </div>
       <div class="sheet-bar row">
-        <span class="muted">{rest.length ? `Mark the other ${rest.length} as` : "Mark the rest as"}</span>
+        <span class="muted">Mark {given.length ? `the other ${rest.length}` : "all"} as</span>
         {(["yes", "no"] as const).map((meaning) => (
           <KeyButton
             shortcut={`Shift+${ANSWERS[meaning].keys[0]}`}
             also={`Shift+${ANSWERS[meaning].keys[1]}`}
             disabled={!rest.length}
-            onPress={(event) => mark(rest, meaning, event)}
+            onPress={(event) => secondsSeen(event) && mark(rest, meaning)}
           >
             <span class="unseen">The rest: </span>
             {ANSWERS[meaning].title}
           </KeyButton>
         ))}
         <span class="grow muted small clip">
-          {given.length
-            ? rest.length > 0 && "or they stay for the next sheet"
-            : "Tap a picture, and again to change it"}
+          {given.length ? rest.length > 0 && "or keep them for later" : "Tap a picture to mark it"}
         </span>
         <KeyButton
           shortcut="Enter"
@@ -104,7 +101,7 @@ export function Grid({ deck, draw, waiting, tools }: ViewProps) {
         </KeyButton>
       </div>
       <div class="answer-bar">
-        <AnswerButtons disabled={!sheet.length} onAnswer={(meaning, event) => mark(here, meaning, event, cursor + 1)} />
+        <AnswerButtons disabled={!sheet.length} onAnswer={(meaning) => mark(here, meaning, cursor + 1)} />
         {tools}
       </div>
     </>

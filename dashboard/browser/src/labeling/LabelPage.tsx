@@ -1,6 +1,6 @@
 import { BookOpen, Contrast, EyeOff, LayoutGrid, Palette, Undo2 } from "lucide-preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { useProject } from "../app/context";
+import { useMe, useProject } from "../app/context";
 import { useAddress } from "../ui/address";
 import { useTitle } from "../ui/Page";
 import { Loaded } from "../ui/status";
@@ -89,7 +89,8 @@ function Desk({ loop, deck }: { loop: Loop; deck: Deck }) {
 
 export function LabelPage() {
   const { id } = useProject();
-  const deck = useMemo(() => new Deck(id), [id]);
+  const { account } = useMe();
+  const deck = useMemo(() => new Deck(id, account), [id]);
   return (
     <Loaded query={useLoop(id, deck)}>
       {(loop) => (loop.is_on ? <Desk loop={loop} deck={deck} /> : <Off loop={loop} />)}

@@ -32,13 +32,12 @@ export function Picture({ scene, bitmap, isClose, hasContrast, hidesOutline }: P
   const [left, top, right, bottom] = scene.box as [number, number, number, number];
   const [across, down] = [bitmap.width / (right - left), bitmap.height / (bottom - top)];
 
-  // The view is a square, in the bitmap's pixels.
+  // The view is a square in the bitmap's pixels, centred even at an image's edge, so that the eye need not search.
   const bounds = boundsOf(scene);
   const extent = Math.max(bounds.width * across, bounds.height * down);
   const side = Math.min(Math.max(bitmap.width, bitmap.height), isClose ? Math.max(CLOSE * extent, LEAST_PX) : Infinity);
-  const start = (centre: number, size: number) =>
-    size < side ? (size - side) / 2 : Math.min(Math.max(centre - side / 2, 0), size - side);
-  const [x, y] = [start((bounds.x - left) * across, bitmap.width), start((bounds.y - top) * down, bitmap.height)];
+  const start = (centre: number) => (Math.abs(centre - side / 2) < 1 ? 0 : centre - side / 2); // with no bare sliver
+  const [x, y] = [start((bounds.x - left) * across), start((bounds.y - top) * down)];
 
   useLayoutEffect(() => {
     const size = isClose ? SMOOTHED_PX.close * Math.min(devicePixelRatio, 2) : Math.max(side, SMOOTHED_PX.whole);

@@ -29,7 +29,7 @@ export function SaveStatus({ quiet }: { quiet?: boolean }) {
         </span>
       ) : (
         !quiet && (
-          <Badge tone={pending ? "plain" : "good"}>
+          <Badge>
             {pending ? <CloudUpload /> : <CloudCheck />}
             {pending ? "Saving" : "Saved"}
           </Badge>

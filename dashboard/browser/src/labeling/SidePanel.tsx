@@ -19,7 +19,7 @@ const Curves = memo(({ curve, rates }: { curve: Loop["curve"]; rates: number[] }
         <h3>How good is the judge?</h3>
         <p class="muted small">
           One question in ten is drawn at random and kept as an audit sample. Curves appear here once it has both kinds
-          of answer. So far it has {basis}.
+          of answer. {right + wrong > 0 && `So far it has ${basis}.`}
         </p>
       </section>
     );

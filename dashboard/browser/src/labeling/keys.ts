@@ -5,7 +5,8 @@ type Bindings = Record<string, Action | undefined>;
 
 /** Such as `Y`, `Shift+Y`, `1` or `Enter`. A layout without Latin letters or plain digits goes by the key's place. */
 function nameOf({ key, code, shiftKey }: KeyboardEvent) {
-  const name = /^[a-z]$/i.test(key) ? key.toUpperCase() : (/^(?:Key|Digit)(.)$/.exec(code)?.[1] ?? key);
+  const place = /^[!-~]$/.test(key) ? /^Digit(.)$/ : /^(?:Key|Digit)(.)$/;
+  const name = /^[a-z]$/i.test(key) ? key.toUpperCase() : (place.exec(code)?.[1] ?? key);
   return shiftKey && /^\w$/.test(name) ? `Shift+${name}` : name;
 }
 

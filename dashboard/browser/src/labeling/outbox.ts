@@ -130,6 +130,7 @@ async function flush() {
 
 /** Takes up what this user left unsent. The app calls it before any page can `send`. */
 export function openOutbox(me: Me) {
+  if (account && account !== me.account) location.reload(); // somebody else has logged in, in another tab
   if (account) return;
   account = me.account;
   addEventListener("online", flush);

@@ -24,22 +24,18 @@ export function boundsOf({ polygons }: Scene) {
   return { x: (left + right) / 2, y: (top + bottom) / 2, width: right - left, height: bottom - top };
 }
 
-const EQUALISED = 0.7; // the rest stays as it was, or an even lawn would turn into noise
+const GAMMA = 0.8;
 
-/** Spreads the picture's own brightnesses, which brings out what lies in shadow. */
+/** Spreads the picture's own brightnesses and lifts the dark ones, which brings out what lies in shadow. */
 export function equalise(context: CanvasRenderingContext2D) {
   const pixels = context.getImageData(0, 0, context.canvas.width, context.canvas.height);
   const { data } = pixels;
-  const counts = new Uint32Array(256);
-  let total = 0;
-  for (let at = 0; at < data.length; at++) {
-    if (at % 4 < 3 && data[at | 3]) (counts[data[at]!]!++, total++);
-  }
+  const counts = new Float64Array(256);
+  for (let at = 0; at < data.length; at++) if (at % 4 < 3 && data[at | 3]) counts[data[at]!]!++;
+  const weights = counts.map(Math.sqrt); // by the counts themselves, an even lawn would turn into noise
+  const total = weights.reduce((sum, weight) => sum + weight);
   let below = 0;
-  const levels = Uint8ClampedArray.from(counts, (count, level) => {
-    below += count;
-    return (EQUALISED * 255 * (below - count / 2)) / total + (1 - EQUALISED) * level;
-  });
+  const levels = Uint8ClampedArray.from(weights, (weight) => 255 * (((below += weight) - weight / 2) / total) ** GAMMA);
   for (let at = 0; at < data.length; at++) if (at % 4 < 3) data[at] = levels[data[at]!]!;
   context.putImageData(pixels, 0, 0);
 }

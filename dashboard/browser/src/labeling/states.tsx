@@ -95,7 +95,7 @@ export function Waiting({ loop, deck }: { loop: Loop; deck: Deck }) {
     const title = loop.candidates ? "Choosing the next questions" : "Looking for the first candidates";
     return (
       <Empty icon={ScanSearch} title={title} action={loop.round && <JobProgress job={loop.round} />}>
-        They appear here by themselves. Meanwhile, press I to read the instructions.
+        They appear here by themselves. Meanwhile, have a look at the instructions.
       </Empty>
     );
   }

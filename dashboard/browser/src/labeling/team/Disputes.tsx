@@ -38,6 +38,13 @@ function Hearing({ dispute, others, onPick, onRule }: Props) {
   const [hidden, setHidden] = useState<number>();
   const isHidden = hidden === dispute.id;
   const { ref, secondsSeen } = useDrawn(picture.data && dispute.id);
+
+  function rule(meaning: Meaning, event: Event) {
+    const { top, bottom } = ref.current!.getBoundingClientRect();
+    if (bottom < 0 || top > innerHeight) ref.current!.scrollIntoView({ block: "center" });
+    else if (secondsSeen(event)) onRule(meaning);
+  }
+
   return (
     <div ref={ref} class="hearing">
       <div>
@@ -55,7 +62,7 @@ function Hearing({ dispute, others, onPick, onRule }: Props) {
             </li>
           ))}
         </ul>
-        <AnswerButtons onAnswer={(meaning, event) => secondsSeen(event) && onRule(meaning)} />
+        <AnswerButtons onAnswer={rule} />
         <div class="row">
           <KeyButton shortcut="H" icon={EyeOff} isOn={isHidden} onPress={() => setHidden(isHidden ? 0 : dispute.id)}>
             Hide outline

@@ -1,0 +1,385 @@
+"""The labeling view in a browser. Each test ends by holding what the server stores against what was given."""
+
+import io
+import json
+import re
+import zipfile
+from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+import shapely
+from playwright.sync_api import expect
+
+from material import iou, paint, read_layer, scatter, write_image
+from serving import PASSWORD, Client, serve, until
+
+MEANINGS = {"y": "yes", "n": "no", "b": "rough", "u": "unsure", "1": "yes", "2": "no"}
+SHAPE = (280, 336)
+CUT_OFF = "net::ERR_"
+# In the page, since the browser forgets a response's body on a reload.
+OVERHEAR = """
+    const original = fetch;
+    fetch = async (...request) => {
+        const response = await original(...request);
+        if (response.ok && response.url.endsWith("/questions"))
+            await noteQuestions((await response.clone().json()).items);
+        return response;
+    };
+"""
+
+
+class Desk:
+    """One person's page, and the answers that they mean to stand."""
+
+    def __init__(self, page, name):
+        self.page, self.name, self.given = page, name, {}
+
+    def shown(self):
+        return int(self.page.locator("[data-drawn]").get_attribute("data-drawn"))
+
+    def answer(self, keys):
+        for key in keys:
+            self.given[question := self.shown()] = MEANINGS[key]
+            self.page.keyboard.press(key)
+            expect(self.page.locator(f"[data-drawn='{question}']")).to_have_count(0)
+
+    def undo(self):
+        question, _ = self.given.popitem()
+        self.page.keyboard.press("z")
+        self.page.wait_for_selector(f"[data-drawn='{question}']")
+
+    def says(self, status):
+        expect(self.page.get_by_role("main").locator(".save-status")).to_have_text(status)
+
+    def pixels(self):
+        return self.page.locator(".stage > .scene canvas").evaluate("canvas => canvas.toDataURL()")
+
+    def sheet(self):
+        expect(cells := self.page.locator("[data-drawn] .cell")).to_have_count(24)
+        return cells.evaluate_all("cells => cells.map((cell) => Number(cell.dataset.question))")
+
+    def look_ahead(self):
+        """Waits until the next few candidates need no connection, and gives them."""
+        self.shown()
+        self.page.keyboard.press("g")
+        ahead = set(self.sheet())
+        self.page.keyboard.press("g")
+        self.page.wait_for_selector(".single[data-drawn]")
+        return ahead
+
+    def forgive(self, *causes):
+        self.page.errors[:] = [error for error in self.page.errors if not any(cause in error for cause in causes)]
+
+
+def log_in(page, name):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Log in").click()
+    page.wait_for_selector(".topbar")
+
+
+class Project:
+    def __init__(self, people, visit, folder):
+        self.people, self.api, self.visit, self.folder, self.outlines = people, people["ada"], visit, folder, {}
+        self.id = self.api.new_project(folder.name, "cover")
+        self.path = f"projects/{self.id}"
+        four_bands = paint(scatter(SHAPE, 1), SHAPE)[..., [0, 1, 2, 1]]
+        self.api.add_image(self.id, write_image(folder / "park.tif", four_bands, photometric="RGB"))
+        for user in self.api("GET", "users")["items"][1:]:
+            self.api("PUT", f"{self.path}/members/{user['id']}")
+
+    def start(self):
+        self.api("PATCH", f"{self.path}/labeling", {"is_on": True, "repeat_share": 0})
+
+    def _note(self, _, questions):
+        for question in questions:
+            self.outlines[question["id"]] = shapely.MultiPolygon([(own[0], own[1:]) for own in question["polygons"]])
+
+    @contextmanager
+    def desk(self, name, tab="label", **options):
+        with self.visit(**options) as page:
+            page.expose_binding("noteQuestions", self._note)
+            page.add_init_script(OVERHEAR)
+            (login,) = self.people[name].cookies.cookiejar
+            page.context.add_cookies([{"name": login.name, "value": login.value, "url": self.api.url}])
+            page.goto(f"/{self.path}/{tab}")
+            yield Desk(page, name)
+
+    def edits(self):
+        return self.api("GET", f"{self.path}/edits?per_page=500")["items"][::-1]
+
+    def holds_exactly(self, *desks, undone=0, labels=None):
+        edits = self.edits()
+        standing = [(edit["by"], edit["question_id"], edit["meaning"]) for edit in edits if not edit["undone_at"]]
+        assert sorted(standing) == sorted((desk.name, *each) for desk in desks for each in desk.given.items())
+        assert len(edits) == len(standing) + undone
+
+        labels = labels or {question: meaning for desk in desks for question, meaning in desk.given.items()}
+        zipfile.ZipFile(io.BytesIO(self.api("GET", f"{self.path}/labels"))).extractall(self.folder)
+        exported = read_layer(self.folder / "park.gpkg")
+        assert len(exported.outlines) == len(labels)
+        for question, meaning in labels.items():
+            outline, others = self.outlines[question], [self.outlines[other] for other in labels if other != question]
+            place = iou(exported.outlines, outline).argmax()
+            assert exported.meaning[place] == meaning
+            # Neighbours overlap by slivers, which the later of a yes and a no gets.
+            assert ((exported.outlines[place] ^ outline) - shapely.union_all(others)).area < 0.01
+
+
+@pytest.fixture(scope="module")
+def people(served):
+    ada = Client(served.url).join(served.link, "ada")
+    return {"ada": ada} | {name: ada.invite(name, "labeler") for name in ("bo", "cy")}
+
+
+@pytest.fixture
+def project(people, visit, tmp_path):
+    return Project(people, visit, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def restart(served):
+    """Starts the server again on its port, for the rest of the tests."""
+    with ExitStack() as servers:
+
+        def restart():
+            again = serve(served.workspace, "--workers", 1, "--port", urlsplit(served.url).port)
+            served.process = servers.enter_context(again).process
+
+        yield restart
+
+
+def test_keys_answer_undo_goes_back_and_a_held_key_answers_once(project):
+    with project.desk("ada") as ada:
+        page = ada.page
+        page.get_by_label("Shown twice").fill("0")
+        page.get_by_role("button", name="Start labeling").click()
+        ada.answer("ynbu12")
+        for _ in range(3):
+            ada.undo()
+        ada.answer("nnb")
+
+        ada.given[ada.shown()] = "unsure"
+        page.evaluate("""async () => {
+            for (const key of "uy")
+                await document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+        }""")  # the second comes before the next candidate is drawn
+
+        ada.given[ada.shown()] = "yes"
+        page.keyboard.down("y")
+        for _ in range(3):
+            question = ada.shown()
+            page.keyboard.down("y")
+        page.keyboard.up("y")
+
+        looks = [ada.pixels()]
+        for key in "fcf":
+            page.keyboard.press(key)
+            looks.append(until(lambda: (now := ada.pixels()) not in looks and now))
+        page.keyboard.press("c")
+        until(lambda: ada.pixels() == looks[0])
+        page.keyboard.press("h")
+        expect(page.locator(".stage > .scene path")).to_have_count(0)
+        page.keyboard.press("e")
+        page.get_by_label("Why").press_sequentially("only grass, no yard\n")
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        page.keyboard.press("i")
+        expect(page.get_by_role("region", name="Yes")).to_contain_text("only grass, no yard")
+        page.get_by_role("button", name="Edit").click()
+        page.get_by_role("textbox").fill("Lawns count.")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".own-words")).to_have_text("Lawns count.")
+        page.keyboard.press("n")
+        page.keyboard.press("Escape")
+        assert ada.shown() == question
+
+        link = page.get_by_role("link", name="Open on the map").get_attribute("href")
+        x, y = map(int, re.fullmatch(rf"/{project.path}/edit\?image=\d+&x=(\d+)&y=(\d+)", link).groups())
+        ada.says("Saved")
+        expect(page.locator("dt:text-is('Your labels') + dd")).to_have_text("8")
+    project.holds_exactly(ada, undone=3)
+    assert project.outlines[question].envelope.centroid.distance(shapely.Point(x, y)) < 1
+    assert project.api("GET", f"{project.path}/labelers")["items"][0]["seconds_each"] > 0
+
+
+def test_a_sheet_saves_only_what_is_marked_and_touch_does_what_keys_do(project):
+    project.start()
+    with project.desk("bo", "label?grid=1", has_touch=True) as bo:
+        page, cells = bo.page, bo.page.locator(".cell")
+        first = bo.sheet()
+        for key in ("y", "b", "ArrowDown", "u", "n", "ArrowLeft", "Backspace"):
+            page.keyboard.press(key)
+        below = cells.evaluate_all("cells => cells.filter((cell) => cell.offsetTop === cells[0].offsetTop).length") + 2
+        for _ in range(2):
+            cells.nth(23).tap()
+        page.keyboard.press("Enter")
+        bo.given = {first[0]: "yes", first[1]: "rough", first[below]: "unsure", first[23]: "no"}
+        bo.says("Saved")
+        assert bo.sheet()[:20] == [question for question in first if question not in bo.given]
+
+        second = bo.sheet()
+        page.keyboard.press("Shift+N")
+        page.get_by_role("button", name="Submit 24 answers").tap()
+        page.get_by_role("button", name="Undo").tap()
+        assert bo.sheet() == second
+
+        page.get_by_role("button", name="Grid").tap()
+        page.wait_for_selector(".single[data-drawn]")
+        for name, meaning in (("Yes", "yes"), ("Badly outlined", "rough")):
+            bo.given[bo.shown()] = meaning
+            page.get_by_role("button", name=name).tap()
+        bo.says("Saved")
+    project.holds_exactly(bo, undone=24)
+
+
+def test_two_labelers_share_nothing_by_accident_and_an_operator_rules_on_what_they_share_on_purpose(project):
+    project.start()
+    with project.desk("bo") as bo, project.desk("cy") as cy:
+        for _ in range(6):
+            bo.answer("y")
+            cy.answer("n")
+        bo.says("Saved")
+        cy.says("Saved")
+        project.holds_exactly(bo, cy)
+        assert len({project.outlines[question] for question in [*bo.given, *cy.given]}) == 12
+
+        project.api("PATCH", f"{project.path}/labeling", {"repeat_share": 0.5})
+        firsts = {project.outlines[question]: question for question in bo.given}
+        cy.look_ahead()  # of its 23 more questions, all miss the even chance once in eight million
+        while project.outlines[[*cy.given][-1]] not in firsts:
+            cy.answer("n")
+        cy.says("Saved")
+    repeat = [*cy.given][-1]
+    disputed = firsts[project.outlines[repeat]]
+
+    with project.desk("ada", "team") as ada:
+        page, disputes = ada.page, ada.page.get_by_role("region", name="Disputes")
+        expect(disputes.get_by_role("listitem")).to_have_text(["Yessaid bo", "Nothing heresaid cy"])
+        expect(page.get_by_role("figure", name="bo and cy").locator("tbody td")).to_have_text(list("001" + "0" * 13))
+        ada.answer("u")
+        ada.undo()
+        ada.answer("b")
+        expect(disputes).to_contain_text("No dispute is left")
+        ada.says("Saved")
+        labels = {question: "no" for question in cy.given if question != repeat} | bo.given | {disputed: "rough"}
+        project.holds_exactly(bo, cy, ada, undone=1, labels=labels)
+
+        page.get_by_role("button", name="Pause labeling").click()
+        page.get_by_role("region", name="Labelers").get_by_role("row", name="cy").get_by_role("button").click()
+        page.get_by_role("dialog").get_by_role("button", name="Take back").click()
+        expect(page.get_by_role("region", name="History")).to_contain_text("by ada")
+        expect(page.get_by_text(f"Took back {len(cy.given)} edits")).to_be_visible()
+    project.holds_exactly(bo, ada, undone=1 + len(cy.given), labels=bo.given | {disputed: "rough"})
+
+
+def test_no_answer_is_lost_or_doubled_by_a_dropped_connection_a_reload_or_a_second_tab(project):
+    project.start()
+    with project.desk("bo") as bo:
+        page, context, warnings = bo.page, bo.page.context, []
+        page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
+        bo.look_ahead()
+        page.route("**/edits", lambda route: (route.fetch(), route.abort()), times=1)  # saved, but the receipt is lost
+        bo.answer("y")
+        bo.says("Saved")
+
+        context.set_offline(True)
+        bo.answer("nby")
+        bo.undo()
+        bo.says("4 not saved yet: no connection")
+        context.route("**/edits", lambda route: route.fulfill(status=500))
+        context.set_offline(False)
+        page.reload()
+        assert warnings == ["beforeunload"]
+        assert not bo.look_ahead() & bo.given.keys()
+        bo.answer("u")
+
+        (other := context.new_page()).goto("/account")
+        expect(other.locator(".save-status")).to_contain_text("5 not saved yet")
+        assert len(project.edits()) == 1
+        context.unroute("**/edits")
+        bo.says("Saved")
+        expect(other.locator(".save-status")).to_have_count(0)
+        bo.forgive(CUT_OFF, "status of 500")
+    project.holds_exactly(bo, undone=1)
+
+
+def test_answers_outlast_a_login_and_are_never_saved_as_somebody_else(project):
+    project.start()
+    with project.desk("bo") as bo:
+        page, context = bo.page, bo.page.context
+
+        def elsewhere(name):
+            (other := context.new_page()).goto("/account")
+            log_in(other, name)
+            other.close()
+
+        bo.look_ahead()
+        context.clear_cookies()
+        bo.answer("yn")
+        bo.says("2 not saved yet: you are logged outLog in")
+        elsewhere("bo")  # which leaves this page's CSRF token stale
+        bo.says("Saved")
+
+        context.clear_cookies()
+        bo.answer("bu")
+        elsewhere("cy")
+        with page.expect_response(lambda response: response.url.endswith("/edits") and response.status == 401):
+            pass
+        assert len(project.edits()) == 2
+
+        page.close()
+        context.clear_cookies()
+        (page := context.new_page()).goto("/account")
+        log_in(page, "bo")
+        until(lambda: len(project.edits()) == 4)
+        bo.forgive("status of 401", "status of 400")
+    project.holds_exactly(bo)
+
+
+def test_a_bad_edit_costs_only_itself_and_a_lost_project_holds_up_no_other(project):
+    api = project.api
+    draw = {
+        "kind": "draw",
+        "image_id": api("GET", project.path)["cover_image_id"],
+        "rings": [[[9, 9], [40, 9], [9, 40]]],
+    }
+    left = [
+        (999, draw),
+        (project.id, draw | {"rings": []}),
+        (project.id, {"kind": "undo", "undone_key": "never-made"}),
+        (project.id, draw),
+    ]
+    with project.desk("ada", "settings") as ada:
+        page, prefix = ada.page, f"overflight.outbox.{api('GET', 'me')['account']}"
+        for order, (project_id, edit) in enumerate(left):
+            entry = {"projectId": project_id, "order": order, "edit": edit | {"key": f"left-over-{order}"}}
+            page.evaluate("(item) => localStorage.setItem(...item)", [f"{prefix}.left-over-{order}", json.dumps(entry)])
+        page.reload()
+        expect(page.get_by_role("alert")).to_contain_text("2 edits refused: That edit was never saved")
+        expect(page.locator(".save-status")).to_contain_text("1 not saved yet")
+        page.get_by_role("button", name="Discard").click()
+        page.get_by_role("dialog").get_by_role("button", name="Discard").click()
+        expect(page.locator(".save-status")).to_have_count(0)
+        assert page.evaluate("localStorage.length") == 0
+        ada.forgive("status of 400", "status of 404")
+    assert [edit["kind"] for edit in project.edits()] == ["draw"]
+
+
+def test_a_killed_server_loses_nothing(project, served, restart):
+    project.start()
+    with project.desk("bo") as bo:
+        bo.look_ahead()
+        bo.answer("ynb")
+        bo.says("Saved")
+        bo.answer("y")
+        served.process.kill()
+        served.process.wait()
+        bo.answer("nu")
+        bo.says(re.compile("[23] not saved yet: no connection"))
+        restart()
+        bo.says("Saved")
+        bo.answer("y")
+        bo.says("Saved")
+        bo.forgive(CUT_OFF)
+    project.holds_exactly(bo)
