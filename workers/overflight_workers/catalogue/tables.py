@@ -22,6 +22,9 @@ class Base(DeclarativeBase):
     metadata = metadata
     type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, float: Double}
 
+    def columns(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__table__.columns.keys()}  # noqa: SIM118 (not a mapping)
+
 
 class Entry(Base):
     __abstract__ = True
@@ -50,6 +53,11 @@ class User(Entry):
     def is_operator(self) -> bool:
         return self.role == Role.OPERATOR
 
+    @property
+    def account(self) -> str:
+        """Unlike the id, this differs from that of anybody in another workspace."""
+        return f"{self.id}-{self.created_at:.3f}"
+
 
 class Credential(Entry):
     """A login, an API token or a one-time link. Only a digest of its secret is kept."""
@@ -60,6 +68,7 @@ class Credential(Entry):
     kind: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
+    issuer_id: Mapped[int | None]  # the operator who made a link in the dashboard
     expires_at: Mapped[float | None]
     used_at: Mapped[float | None]
 
@@ -141,7 +150,7 @@ class Label(Base):
     # Labels from the labeling view are never deleted. The ids have no constraint: SQLite cannot add one.
     edit_id: Mapped[int | None] = mapped_column(index=True)  # that made it
     removed_by_id: Mapped[int | None] = mapped_column(index=True)  # the edit that mended or erased it
-    is_live: Mapped[bool] = mapped_column(server_default=true())  # neither undone, removed nor a second opinion
+    is_live: Mapped[bool] = mapped_column(server_default=true())  # neither undone, removed nor said twice
     audit_weight: Mapped[float | None]  # None unless it answers a question of the audit sample
 
 
@@ -215,7 +224,8 @@ class Labeling(Base):
     round_job_id: Mapped[int | None]  # the next round, until it is delivered
     advice_job_id: Mapped[int | None]
     candidates: Mapped[int] = mapped_column(default=0)
-    error: Mapped[str | None] = mapped_column(Prose)
+    error: Mapped[str | None] = mapped_column(Prose)  # why rounds have stopped
+    advice_error: Mapped[str | None] = mapped_column(Prose)
 
 
 class Question(Part):
@@ -250,6 +260,9 @@ class Edit(Part):
     part: Mapped[str | None]  # JSON: a labelled line, junction or U
     undone_at: Mapped[float | None]
     undone_by_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+
+
+EDIT_STANDS = Edit.undone_at.is_(None) & (Edit.kind != "undo")
 
 
 class Example(Part):

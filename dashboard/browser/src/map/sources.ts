@@ -6,9 +6,14 @@ import type VectorTile from "ol/VectorTile";
 import type { Frame } from "./Frame";
 
 /** Tiles of GeoJSON under an address, from level 0 up to `coarsest`. */
-export function shapeTiles(frame: Frame, address: string, coarsest = frame.top) {
+export function shapeTiles(
+  frame: Frame,
+  address: string,
+  coarsest = frame.top,
+  fetch = (url: string) => frame.fetch(url),
+) {
   const load = (tile: Tile, url: string) =>
-    frame.fetch(url).then(
+    fetch(url).then(
       (features) => (tile as VectorTile<Feature>).setFeatures(features),
       () => tile.setState(TileState.ERROR),
     );

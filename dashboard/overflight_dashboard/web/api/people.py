@@ -45,7 +45,7 @@ class Invitation(Shown):
 
 def shown(record: Session, user: User, person: User) -> Person:
     return Person.model_validate(
-        vars(person)
+        person.columns()
         | {
             "has_joined": person.password_hash is not None,
             "is_manageable": person.id != user.id and accounts.may_manage(record, user, person),
@@ -54,7 +54,7 @@ def shown(record: Session, user: User, person: User) -> Person:
 
 
 def _invitation(record: Session, user: User, person: User) -> Invitation:
-    link = services().settings.link_to(request.host_url.removesuffix("/"), accounts.new_link(record, person))
+    link = services().settings.link_to(request.host_url.removesuffix("/"), accounts.new_link(record, person, user))
     return Invitation(person=shown(record, user, person), link=link)
 
 
