@@ -33,7 +33,7 @@ def build_in_place() -> None:
     npm("run", "--silent", "build", "--", BROWSER.parent / STATIC)
 
 
-class BrowserHook(BuildHookInterface):
+class BrowserHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.scratch = TemporaryDirectory(prefix="overflight-")
         if version == "editable":

@@ -115,7 +115,7 @@ def _page(summary: Json, headlines: list[str]) -> Page:
     page, curves = Page(f"From no labels to a map: {summary['set']}"), summary["curves"]
     page.text(" ".join(headlines))
     lines = {
-        f"{name} choice": Line(*([point[axis] for point in curve] for axis in ("answers", "score")))
+        f"{name} choice": Line([point["answers"] for point in curve], [point["score"] for point in curve])
         for name, curve in curves.items()
     }
     ends = [curves["active"][place]["answers"] for place in (0, -1)]

@@ -95,7 +95,7 @@ def may_manage(session: Session, operator: User, user: User) -> bool:
 def new_link(session: Session, user: User, issuer: User | None = None) -> str:
     """It works only for as long as its issuer may manage the account."""
     link, secret = credentials.issue(session, Kind.LINK, _enabled(user).id)
-    link.issuer_id = issuer and issuer.id
+    link.issuer_id = issuer.id if issuer else None
     return secret
 
 
