@@ -12,7 +12,7 @@ import { KeyButton } from "../labeling/controls";
 import { useLayer, useMap } from "../map/MapView";
 import { LABELLED } from "../map/styles";
 import { Spinner } from "../ui/Button";
-import { plural } from "../ui/format";
+import { count, plural } from "../ui/format";
 import { complain } from "../ui/Toasts";
 import { Banner } from "./Banner";
 import { handle, WITH_CORNERS } from "./styles";
@@ -21,7 +21,7 @@ import type { Edits } from "./useEdits";
 
 const FEW_CORNERS = 12;
 const DENSE_PX = 4; // between corners, on average
-const THINNING_PX = 0.8; // just more than the steps of an outline that follows pixels
+const THINNING_PX = 1; // the steps of an outline that follows pixels
 
 const ringsIn = (shape: MultiPolygon) => shape.getCoordinates().flat();
 const cornersOf = (shape: MultiPolygon) => ringsIn(shape).reduce((sum, ring) => sum + ring.length - 1, 0);
@@ -113,6 +113,7 @@ export function Mend({ imageId, thing, edits, onDone }: Props) {
     onDone();
   }
 
+  const first = earlier[0] ? cornersOf(earlier[0]) : 0;
   if (!corners)
     return (
       <Banner
@@ -127,7 +128,11 @@ export function Mend({ imageId, thing, edits, onDone }: Props) {
     <Banner
       hint={
         <>
-          <strong>{plural(corners, "corner")}.</strong> Drag a corner or a side. A double click removes a corner.
+          <strong>
+            {plural(corners, "corner")}
+            {first > corners && ` of ${count(first)}`}.
+          </strong>{" "}
+          Drag a corner or a side. A double click removes a corner.
         </>
       }
     >

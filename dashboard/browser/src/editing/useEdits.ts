@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ReadyImage } from "../api/types";
+import { useMe } from "../app/context";
 import { type Edit, type KeyedEdit, send, useOutbox, waiting } from "../labeling/outbox";
 import { announce, complain } from "../ui/Toasts";
 
@@ -19,8 +20,26 @@ const NOUNS: Record<Change["kind"], string> = {
   part: "label of a part",
 };
 
-/** What this tab has done on each image, so that it can be undone after a visit to another page. */
-const histories = new Map<number, { key: string; kind: Change["kind"] }[]>();
+const MOST_UNDONE = 500;
+
+type Done = { key: string; kind: Change["kind"] };
+
+/** What this tab has done. It outlasts a reload, if the browser stores it. */
+function useHistory(name: string) {
+  const [history] = useState<Done[]>(() => {
+    try {
+      return JSON.parse(sessionStorage.getItem(name) ?? "[]");
+    } catch {
+      return [];
+    }
+  });
+  useLayoutEffect(() => {
+    try {
+      sessionStorage.setItem(name, JSON.stringify(history.slice(-MOST_UNDONE)));
+    } catch {}
+  }, [history.length, history.at(-1)]);
+  return history;
+}
 
 /** The edits of one image, from when they are made until the labels on the map hold them. */
 export function useEdits({ id: image_id, project_id }: ReadyImage) {
@@ -28,7 +47,7 @@ export function useEdits({ id: image_id, project_id }: ReadyImage) {
   const [revision, setRevision] = useState(0);
   const [unsettled, setUnsettled] = useState<{ edit: KeyedEdit; revision?: number }[]>([]);
   const sent = useRef<KeyedEdit[]>([]);
-  const history = histories.get(image_id) ?? histories.set(image_id, []).get(image_id)!;
+  const history = useHistory(`overflight.done.${useMe().account}.${image_id}`);
 
   useLayoutEffect(() => {
     const now = waiting(project_id).filter((edit) => ("image_id" in edit ? edit.image_id === image_id : true));

@@ -38,7 +38,7 @@ export function LabelLayer({ imageId, marks, style, revision = 0, onShown }: Pro
   function drop(layer: VectorTileLayer) {
     layers.splice(layers.indexOf(layer), 1);
     map.removeLayer(layer);
-    layer.dispose();
+    layer.setVisible(false); // until the next frame, it could still be clicked
   }
 
   useLayoutEffect(() => {

@@ -1,4 +1,5 @@
-import { type Extent, getCenter, intersects } from "ol/extent";
+import type { Coordinate } from "ol/coordinate";
+import { type Extent, getBottomLeft, getBottomRight, getCenter, getTopLeft, getTopRight, intersects } from "ol/extent";
 import type Feature from "ol/Feature";
 import type { FeatureLike } from "ol/Feature";
 import type Geometry from "ol/geom/Geometry";
@@ -8,6 +9,12 @@ import Observable from "ol/Observable";
 import { type Frame, TILE_PX } from "./Frame";
 
 export type Meaning = "yes" | "complete" | "no" | "rough" | "unsure" | "erased";
+
+interface Mark {
+  meaning: Meaning;
+  /** Each tile holds its own. */
+  pieces: Geometry[];
+}
 
 // As in the server's corrections, which decide what a download holds.
 const MOSTLY = 0.5;
@@ -48,16 +55,27 @@ export class Marks extends Observable {
     return [...this.tiles.values()].some(({ marks }) => marks.length);
   }
 
-  /** From the newest tiles that reach there, and of those the finest. */
-  private near(box: Extent) {
-    const [x, y] = getCenter(box) as [number, number];
+  /** The newest tile that reaches a point, and of those the finest. */
+  private tileAt([x, y]: Coordinate) {
     let newest;
     for (let level = 0; level <= this.frame.top; level++) {
       const place = (at: number) => Math.floor(at / (TILE_PX * 2 ** level));
-      const tile = this.tiles.get(`${level}/${place(x)}/${place(-y)}`);
+      const tile = this.tiles.get(`${level}/${place(x!)}/${place(-y!)}`);
       if (tile && (!newest || tile.revision > newest.revision)) newest = tile;
     }
-    return newest?.marks.filter((mark) => intersects(mark.getGeometry()!.getExtent(), box)) ?? [];
+    return newest;
+  }
+
+  private near(box: Extent) {
+    const points = [getCenter, getTopLeft, getTopRight, getBottomLeft, getBottomRight].map((of) => of(box));
+    const near = new Map<unknown, Mark>();
+    for (const tile of new Set(points.map((point) => this.tileAt(point))))
+      for (const label of tile?.marks ?? []) {
+        const [id, piece] = [label.getId(), label.getGeometry()!];
+        if (intersects(piece.getExtent(), box))
+          near.set(id, { meaning: label.get("meaning"), pieces: [...(near.get(id)?.pieces ?? []), piece] });
+      }
+    return [...near.values()];
   }
 
   /** Whether a download leaves this detected object out. Overlaps are estimated from a grid of points. */
@@ -66,19 +84,21 @@ export class Marks extends Observable {
     const near = this.near(shape.getExtent());
     if (!near.length) return false;
     const [points, area] = [samplesIn(shape), areaOf(shape)];
-    const meaning = (...meanings: Meaning[]) =>
-      near.filter((mark) => meanings.includes(mark.get("meaning"))).map((mark) => mark.getGeometry()!);
-    const shareUnder = (marks: Geometry[]) =>
-      points.filter((point) => marks.some((mark) => mark.intersectsCoordinate(point))).length / points.length;
+    const meaning = (...meanings: Meaning[]) => near.filter((mark) => meanings.includes(mark.meaning));
+    function shareUnder(marks: Mark[]) {
+      const pieces = marks.flatMap((mark) => mark.pieces);
+      return points.filter((point) => pieces.some((piece) => piece.intersectsCoordinate(point))).length / points.length;
+    }
     if (!this.areCountable) return shareUnder(meaning("yes", "no", "erased", "complete")) === 1;
 
-    const common = (mark: Geometry) => shareUnder([mark]) * area;
-    const isClaimed = (marks: Geometry[]) =>
-      shareUnder(marks) > MOSTLY || marks.some((mark) => common(mark) > MOSTLY * areaOf(mark));
+    const common = (mark: Mark) => shareUnder([mark]) * area;
+    const sizeOf = (mark: Mark) => Math.max(...mark.pieces.map(areaOf));
+    const isClaimed = (marks: Mark[]) =>
+      shareUnder(marks) > MOSTLY || marks.some((mark) => common(mark) > MOSTLY * sizeOf(mark));
     return (
       isClaimed(meaning("yes")) ||
       shareUnder(meaning("no", "erased")) > MOSTLY ||
-      meaning("erased").some((mark) => common(mark) >= ERASED_IOU * (area + areaOf(mark) - common(mark))) ||
+      meaning("erased").some((mark) => common(mark) >= ERASED_IOU * (area + sizeOf(mark) - common(mark))) ||
       (shareUnder(meaning("complete")) > MOSTLY && !isClaimed(meaning("rough", "unsure")))
     );
   }
