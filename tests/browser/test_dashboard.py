@@ -67,7 +67,7 @@ def town(visit, served, scenes, tmp_path_factory):
     with visit() as page:
         dialog = page.get_by_role("dialog")
         page.goto(served.link)
-        page.get_by_label("Name").fill("ada")
+        page.get_by_label("Name").fill("owner")
         for field in page.get_by_label("Password").all():
             field.fill(PASSWORD)
         press(page, "Create account")
@@ -102,7 +102,7 @@ def town(visit, served, scenes, tmp_path_factory):
         found = download(page, tmp_path_factory.mktemp("downloads") / "roofs.gpkg")
 
         api = Client(served.url)
-        api.submit("/login", name="ada", password=PASSWORD)
+        api.submit("/login", name="owner", password=PASSWORD)
         address = re.sub(r"&at=[^&]*", "", page.url)
         return SimpleNamespace(found=found, count=count, map=address, login=page.context.storage_state(), api=api)
 

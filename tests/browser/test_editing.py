@@ -88,7 +88,7 @@ def assert_same(shapes, expected):
 
 @pytest.fixture(scope="module")
 def team(served, tmp_path_factory):
-    api = Client(served.url).join(served.link, "ada")
+    api = Client(served.url).join(served.link, "owner")
     image = write_image(tmp_path_factory.mktemp("street") / "street.tif", paint(list(ROOFS.values()), SHAPE))
     return SimpleNamespace(api=api, image=image, labeler=api.invite("lin", "labeler"))
 

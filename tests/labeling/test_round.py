@@ -7,18 +7,21 @@ from material import paint, scatter, write_image, write_shapes
 from overflight.errors import InputError, LabelError, OutputError
 from overflight.imagery.raster import describe
 from overflight.labeling import sampling
-from overflight.labeling.labeler import Labeler
-from overflight.labeling.session import Session
+from overflight.labeling.advice import follow
+from overflight.labeling.labeler import Labeler, Question
+from overflight.labeling.parts import PartLabel, inspect_roof
+from overflight.labeling.pool import Pool
 from overflight.labels.importing import read_marks
-from overflight.labels.marks import Meaning, load_marks, write_marks
+from overflight.labels.marks import Marks, Meaning, load_marks, write_marks
 from overflight.labels.survey import Form
-from overflight.plans.loop import run_stages
-from overflight.plans.round import PLAN, round_job
+from overflight.plans.loop import run_in_loop
+from overflight.plans.round import deliver, round_job
 from overflight.targets import TARGETS
 
 
-def runner(job):
-    return run_stages(PLAN, job.spec)
+def run_round(raster, marks, previous, out, **options):
+    with run_in_loop(job := round_job([raster], "roofs", marks, previous, out, size_m=10, steps=16, **options)) as done:
+        return deliver(job.spec, done)
 
 
 @pytest.fixture
@@ -29,20 +32,31 @@ def raster(tmp_path):
 def test_answers_alone_make_a_model_that_maps_unseen_ground(tmp_path):
     truth, unseen = scatter((336, 336), 1), scatter((224, 224), 2)
     raster = describe(write_image(tmp_path / "a.tif", paint(truth, (336, 336))))
-    session = Session([raster], "roofs", tmp_path, size_m=10, steps=16, runner=runner)
-    assert session.model() is None
-    assert Labeler({0: np.array(truth)}, Form.POLYGONS, TARGETS["roofs"]).work(session, 12) == 12
-    session.run_round()
-    session.run_round()
-    assert session.rounds[-1].about.training.steps == 32
-    assert sum(session.rounds[-1].marks.values()) == 11  # one answer was for the audit
-    assert not session.pool.is_cold.all()
-    session.model().save(tmp_path / "model")
+    (marks := tmp_path / "marks").mkdir()
+    made = run_round(raster, marks, None, tmp_path / "cold")
+    assert made.model is None
+    pool, labeler = Pool(made.folder), Labeler({0: np.array(truth)}, Form.POLYGONS, TARGETS["roofs"])
+    asked = pool.outlines(follow(pool, {}, {}, count=12).rows)
+    answers = np.array([labeler.look_at(Question(0, outline)) for outline in asked], str)
+    write_marks(Marks(asked, answers, Form.POLYGONS), raster, marks / "a.gpkg")
+    for name in ("first", "second"):
+        made = run_round(raster, marks, made.folder, tmp_path / name)
+    assert made.about.training.steps == 32
+    assert not Pool(made.folder).is_cold.all()
     image, labels = (
         write_image(tmp_path / "b.tif", paint(unseen, (224, 224))),
         write_shapes(tmp_path / "b.gpkg", unseen),
     )
-    assert overflight.evaluate(image, tmp_path / "model", labels).f1 > 0.9
+    assert overflight.evaluate(image, made.model, labels).f1 > 0.9
+
+
+def test_labelled_parts_make_a_round_group_again(raster, tmp_path):
+    (marks := tmp_path / "marks").mkdir()
+    before = run_round(raster, marks, None, tmp_path / "before")
+    seen = inspect_roof(raster, scatter((112, 112), 0)[0]).parts
+    parts = [PartLabel(level=part.level, features=part.features, is_roof=not part.is_kept) for part in seen]
+    after = run_round(raster, marks, before.folder, tmp_path / "after", parts=parts)
+    assert Pool(after.folder).features.tolist() != Pool(before.folder).features.tolist()
 
 
 def test_huge_ground_is_sampled_but_marked_ground_is_always_in(raster, marks_of):

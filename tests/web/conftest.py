@@ -30,19 +30,19 @@ def served(tmp_path_factory, scenes):
 
 
 @pytest.fixture(scope="module")
-def ada(served):
+def owner(served):
     """The first operator."""
-    return Client(served.url).join(served.link, "ada")
+    return Client(served.url).join(served.link, "owner")
 
 
 @pytest.fixture(scope="module")
-def town(ada, scenes):
+def town(owner, scenes):
     """A project that has one of everything. Tests that change it put it back."""
-    project = ada.new_project()
-    taught, unseen = (ada.add_image(project, scene.image) for scene in (scenes.taught, scenes.unseen))
-    batch = ada.add_labels(project, scenes.taught.labels)
-    training = ada.run(project, "train", **QUICK)
-    detection = ada.run(project, "detect", image_ids=[unseen])
+    project = owner.new_project()
+    taught, unseen = (owner.add_image(project, scene.image) for scene in (scenes.taught, scenes.unseen))
+    batch = owner.add_labels(project, scenes.taught.labels)
+    training = owner.run(project, "train", **QUICK)
+    detection = owner.run(project, "detect", image_ids=[unseen])
     return SimpleNamespace(
         id=project,
         taught=taught,

@@ -42,292 +42,296 @@ def exported(client, town, tmp_path, **options):
 
 
 class TestMapping:
-    def test_a_download_holds_the_true_roofs_and_equals_the_command_lines(self, ada, town, scenes, tmp_path):
-        found = read_layer(exported(ada, town, tmp_path)).outlines
-        assert len(found) == len(scenes.unseen.truth) == ada("GET", town.result)["count"]
+    def test_a_download_holds_the_true_roofs_and_equals_the_command_lines(self, owner, town, scenes, tmp_path):
+        found = read_layer(exported(owner, town, tmp_path)).outlines
+        assert len(found) == len(scenes.unseen.truth) == owner("GET", town.result)["count"]
         assert iou(found[:, None], scenes.unseen.truth).max(axis=0).min() > 0.8
-        (tmp_path / "model").write_bytes(ada("GET", f"models/{town.model}/file"))
+        (tmp_path / "model").write_bytes(owner("GET", f"models/{town.model}/file"))
         overflight.detect(scenes.unseen.image, tmp_path / "model", tmp_path / "maps")
         assert iou(read_layer(tmp_path / "maps/unseen.gpkg").outlines[:, None], found).max(axis=0).min() > 0.9999
 
-    def test_a_tile_shows_the_images_pixels(self, ada, town, scenes):
-        tile = cv2.imdecode(np.frombuffer(ada("GET", f"images/{town.unseen}/tiles/0/1/1"), np.uint8), cv2.IMREAD_COLOR)
+    def test_a_tile_shows_the_images_pixels(self, owner, town, scenes):
+        tile = cv2.imdecode(
+            np.frombuffer(owner("GET", f"images/{town.unseen}/tiles/0/1/1"), np.uint8), cv2.IMREAD_COLOR
+        )
         wanted = paint(scenes.unseen.truth, (560, 672), 2)[256:512, 256:512]
         assert np.abs(tile[..., ::-1] - wanted.astype(int)).mean() < 8
-        assert ada.send("GET", f"images/{town.unseen}/tiles/0/9/9").status == 204
+        assert owner.send("GET", f"images/{town.unseen}/tiles/0/9/9").status == 204
 
-    def test_an_object_tells_its_score_features_and_operators(self, ada, town):
-        feature = ada("GET", f"{town.result}/outlines/0/0/0")["features"][0]
-        told = ada("GET", f"{town.result}/objects/{feature['id']}")
+    def test_an_object_tells_its_score_features_and_operators(self, owner, town):
+        feature = owner("GET", f"{town.result}/outlines/0/0/0")["features"][0]
+        told = owner("GET", f"{town.result}/objects/{feature['id']}")
         assert told["score"] == pytest.approx(feature["properties"]["score"], abs=0.01)
         assert told["features"]["inside_mean"] > 0.5
         assert told["steps"][0]["operator"] == "match_colours"
-        ada.refused("GET", f"{town.result}/objects/99999", status=404)
+        owner.refused("GET", f"{town.result}/objects/99999", status=404)
 
-    def test_a_drawn_area_limits_a_detection(self, ada, town, scenes):
+    def test_a_drawn_area_limits_a_detection(self, owner, town, scenes):
         area = [(0, 0), (336, 0), (336, 280), (0, 280)]
-        job = ada.run(town.id, "detect", image_ids=[town.unseen], area=area)
+        job = owner.run(town.id, "detect", image_ids=[town.unseen], area=area)
         inside = shapely.contains(shapely.Polygon(area), shapely.centroid(scenes.unseen.truth)).sum()
-        assert ada("GET", f"jobs/{job['id']}/images/{town.unseen}")["count"] == inside
+        assert owner("GET", f"jobs/{job['id']}/images/{town.unseen}")["count"] == inside
         request = {"project_id": town.id, "kind": "detect", "image_ids": [town.unseen]}
-        assert "covers none" in ada.refused("POST", "jobs", request | {"area": [(-9, 0), (-5, 0), (-5, 9)]})
+        assert "covers none" in owner.refused("POST", "jobs", request | {"area": [(-9, 0), (-5, 0), (-5, 9)]})
 
-    def test_candidates_are_at_least_the_objects(self, ada, town, scenes):
-        job = ada.run(town.id, "candidates", image_ids=[town.unseen])
-        assert ada("GET", f"jobs/{job['id']}/images/{town.unseen}")["counts"][0] >= len(scenes.unseen.truth)
+    def test_candidates_are_at_least_the_objects(self, owner, town, scenes):
+        job = owner.run(town.id, "candidates", image_ids=[town.unseen])
+        assert owner("GET", f"jobs/{job['id']}/images/{town.unseen}")["counts"][0] >= len(scenes.unseen.truth)
 
-    def test_an_evaluation_says_that_the_model_saw_the_image(self, ada, town, scenes):
-        job = ada.run(town.id, "evaluate")
+    def test_an_evaluation_says_that_the_model_saw_the_image(self, owner, town, scenes):
+        job = owner.run(town.id, "evaluate")
         assert job["evaluation"]["hits"] == job["evaluation"]["curve"]["objects"] == len(scenes.taught.truth)
         assert job["evaluation"]["trained_on"] == ["taught.tif"]
-        assert ada("GET", f"jobs/{job['id']}/files/taught.overlay.png").startswith(b"\x89PNG")
+        assert owner("GET", f"jobs/{job['id']}/files/taught.overlay.png").startswith(b"\x89PNG")
 
-    def test_a_studys_report_is_kept_from_the_origin(self, ada, town):
-        job = ada.run(town.id, "study", name="label-noise", forests=2, depth=2)
-        answer = ada.send("GET", f"jobs/{job['id']}/files/report.html")
+    def test_a_studys_report_is_kept_from_the_origin(self, owner, town):
+        job = owner.run(town.id, "study", name="label-noise", forests=2, depth=2)
+        answer = owner.send("GET", f"jobs/{job['id']}/files/report.html")
         assert job["headlines"]
         assert answer.headers["Content-Security-Policy"].startswith("sandbox allow-scripts; default-src 'none'")
         request = {"project_id": town.id, "kind": "study", "name": "policies"}
-        assert "needs labelled images" in ada.refused("POST", "jobs", request)
-        assert "leave at least one" in ada.refused("POST", "jobs", request | {"test_image_ids": [town.taught]})
+        assert "needs labelled images" in owner.refused("POST", "jobs", request)
+        assert "leave at least one" in owner.refused("POST", "jobs", request | {"test_image_ids": [town.taught]})
 
 
 class TestModels:
-    def test_the_newest_is_current_until_one_is_chosen(self, ada, town, tmp_path):
+    def test_the_newest_is_current_until_one_is_chosen(self, owner, town, tmp_path):
         def current():
-            return ada("GET", f"projects/{town.id}")["current_model_id"]
+            return owner("GET", f"projects/{town.id}")["current_model_id"]
 
-        (tmp_path / "m.model").write_bytes(ada("GET", f"models/{town.model}/file"))
-        second = ada("POST", f"projects/{town.id}/models", {"upload_id": ada.upload(town.id, tmp_path / "m.model")})
+        (tmp_path / "m.model").write_bytes(owner("GET", f"models/{town.model}/file"))
+        second = owner("POST", f"projects/{town.id}/models", {"upload_id": owner.upload(town.id, tmp_path / "m.model")})
         assert (second["number"], current()) == (2, second["id"])
-        ada("PATCH", f"models/{town.model}", {"is_chosen": True})
+        owner("PATCH", f"models/{town.model}", {"is_chosen": True})
         assert current() == town.model
-        ada("DELETE", f"models/{second['id']}")
+        owner("DELETE", f"models/{second['id']}")
 
-    def test_a_threshold_reaches_detections_and_the_file(self, ada, town, tmp_path):
-        trained = ada("GET", f"models/{town.model}")
+    def test_a_threshold_reaches_detections_and_the_file(self, owner, town, tmp_path):
+        trained = owner("GET", f"models/{town.model}")
         assert trained["curve"]["roc_area"] is None or trained["curve"]["roc_area"] > 0.5
         assert max(node["q"] or 0 for node in trained["graph"]) > 0.9
-        ada("PATCH", f"models/{town.model}", {"threshold": 1})
-        job = ada.run(town.id, "detect", image_ids=[town.unseen])
-        (tmp_path / "model").write_bytes(ada("GET", f"models/{town.model}/file"))
-        assert ada("PATCH", f"models/{town.model}", {"threshold": None})["threshold"] == trained["threshold"]
-        assert ada("GET", f"jobs/{job['id']}/images/{town.unseen}")["count"] == 0
+        owner("PATCH", f"models/{town.model}", {"threshold": 1})
+        job = owner.run(town.id, "detect", image_ids=[town.unseen])
+        (tmp_path / "model").write_bytes(owner("GET", f"models/{town.model}/file"))
+        assert owner("PATCH", f"models/{town.model}", {"threshold": None})["threshold"] == trained["threshold"]
+        assert owner("GET", f"jobs/{job['id']}/images/{town.unseen}")["count"] == 0
         assert overflight.load_model(tmp_path / "model").about.judge.threshold == 1
 
-    def test_a_model_of_another_target_is_refused(self, ada, town, tmp_path):
-        (tmp_path / "m.model").write_bytes(ada("GET", f"models/{town.model}/file"))
-        forest = ada.new_project("Forest", "crowns")
-        body = {"upload_id": ada.upload(forest, tmp_path / "m.model")}
+    def test_a_model_of_another_target_is_refused(self, owner, town, tmp_path):
+        (tmp_path / "m.model").write_bytes(owner("GET", f"models/{town.model}/file"))
+        forest = owner.new_project("Forest", "crowns")
+        body = {"upload_id": owner.upload(forest, tmp_path / "m.model")}
         assert (
-            ada.refused("POST", f"projects/{forest}/models", body)
+            owner.refused("POST", f"projects/{forest}/models", body)
             == "m.model maps roofs, but this project maps crowns."
         )
 
 
 class TestImagery:
-    def test_an_upload_resumes_and_takes_a_piece_twice(self, ada, scenes):
-        project, content = ada.new_project(), scenes.unseen.image.read_bytes()
-        upload = ada("POST", f"projects/{project}/uploads", {"name": "a.tif", "size": len(content)})["id"]
+    def test_an_upload_resumes_and_takes_a_piece_twice(self, owner, scenes):
+        project, content = owner.new_project(), scenes.unseen.image.read_bytes()
+        upload = owner("POST", f"projects/{project}/uploads", {"name": "a.tif", "size": len(content)})["id"]
 
         def send(start, end):
-            return ada.send("PUT", f"uploads/{upload}?offset={start}", content[start:end], **OCTETS).status
+            return owner.send("PUT", f"uploads/{upload}?offset={start}", content[start:end], **OCTETS).status
 
         assert [send(0, 1000), send(0, 1000), send(2000, 3000)] == [200, 200, 409]
-        assert "Only 1,000 of" in ada.refused("POST", f"projects/{project}/images", {"upload_ids": [upload]}, 409)
-        assert ada.send("PUT", f"uploads/{upload}?offset=1000", content, **OCTETS).status == 400
-        assert send(ada("GET", f"uploads/{upload}")["received"], None) == 200
-        job = ada.finish(ada("POST", f"projects/{project}/images", {"upload_ids": [upload]}))
-        facts = ada("GET", f"images/{job['image_ids'][0]}")["facts"]
+        assert "Only 1,000 of" in owner.refused("POST", f"projects/{project}/images", {"upload_ids": [upload]}, 409)
+        assert owner.send("PUT", f"uploads/{upload}?offset=1000", content, **OCTETS).status == 400
+        assert send(owner("GET", f"uploads/{upload}")["received"], None) == 200
+        job = owner.finish(owner("POST", f"projects/{project}/images", {"upload_ids": [upload]}))
+        facts = owner("GET", f"images/{job['image_ids'][0]}")["facts"]
         assert (facts["columns"], facts["rows"], facts["size"]) == (672, 560, len(content))
         assert facts["area_m2"] == pytest.approx(672 * 560 / 4, rel=0.01)
 
     @pytest.mark.parametrize("name", ["../up.tif", "a/b.tif", "a\\b.tif", ".hidden.tif", "a\nb.tif", "x" * 300, " "])
-    def test_a_name_cannot_leave_its_folder(self, ada, town, name):
-        assert "Rename" in ada.refused("POST", f"projects/{town.id}/uploads", {"name": name, "size": 1})
+    def test_a_name_cannot_leave_its_folder(self, owner, town, name):
+        assert "Rename" in owner.refused("POST", f"projects/{town.id}/uploads", {"name": name, "size": 1})
 
-    def test_more_than_the_disk_holds_is_refused_at_once(self, ada, town):
-        assert "has room for" in ada.refused("POST", f"projects/{town.id}/uploads", {"name": "a.tif", "size": 2**49})
+    def test_more_than_the_disk_holds_is_refused_at_once(self, owner, town):
+        assert "has room for" in owner.refused("POST", f"projects/{town.id}/uploads", {"name": "a.tif", "size": 2**49})
 
-    def test_a_vrt_under_a_tifs_name_is_refused(self, ada, town, scenes, served, tmp_path):
+    def test_a_vrt_under_a_tifs_name_is_refused(self, owner, town, scenes, served, tmp_path):
         (tmp_path / "trick.tif").write_text(
             '<VRTDataset rasterXSize="672" rasterYSize="560"><VRTRasterBand dataType="Byte" band="1"><SimpleSource>'
             f"<SourceFilename>{scenes.unseen.image}</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"
         )
-        body = {"upload_ids": [ada.upload(town.id, tmp_path / "trick.tif")], "resolution_m": 0.5}
-        message = ada.refused("POST", f"projects/{town.id}/images", body)
+        body = {"upload_ids": [owner.upload(town.id, tmp_path / "trick.tif")], "resolution_m": 0.5}
+        message = owner.refused("POST", f"projects/{town.id}/images", body)
         assert message.startswith("trick.tif ")
         assert str(served.workspace) not in message
 
-    def test_a_missing_resolution_is_asked_for_without_a_second_upload(self, ada, scenes, tmp_path):
-        project = ada.new_project()
+    def test_a_missing_resolution_is_asked_for_without_a_second_upload(self, owner, scenes, tmp_path):
+        project = owner.new_project()
         photo = write_image(tmp_path / "photo.png", paint(scenes.unseen.truth, (100, 100)), crs=None)
-        body = {"upload_ids": [ada.upload(project, photo)]}
-        answer = ada.send("POST", f"projects/{project}/images", body)
+        body = {"upload_ids": [owner.upload(project, photo)]}
+        answer = owner.send("POST", f"projects/{project}/images", body)
         assert "--" not in answer.json["detail"]["resolution_m"]
-        job = ada.finish(ada("POST", f"projects/{project}/images", body | {"resolution_m": 0.2}))
-        assert ada("GET", f"images/{job['image_ids'][0]}")["facts"]["area_m2"] == pytest.approx(400)
+        job = owner.finish(owner("POST", f"projects/{project}/images", body | {"resolution_m": 0.2}))
+        assert owner("GET", f"images/{job['image_ids'][0]}")["facts"]["area_m2"] == pytest.approx(400)
 
-    def test_a_truncated_image_fails_alone(self, ada, scenes, tmp_path):
-        project = ada.new_project()
+    def test_a_truncated_image_fails_alone(self, owner, scenes, tmp_path):
+        project = owner.new_project()
         (tmp_path / "cut.tif").write_bytes(scenes.unseen.image.read_bytes()[:300_000])
-        uploads = [ada.upload(project, path) for path in (tmp_path / "cut.tif", scenes.taught.image)]
-        ada.finish(ada("POST", f"projects/{project}/images", {"upload_ids": uploads}))
-        cut, whole = ada("GET", f"projects/{project}/images")["items"]
+        uploads = [owner.upload(project, path) for path in (tmp_path / "cut.tif", scenes.taught.image)]
+        owner.finish(owner("POST", f"projects/{project}/images", {"upload_ids": uploads}))
+        cut, whole = owner("GET", f"projects/{project}/images")["items"]
         assert (cut["state"], whole["state"]) == ("failed", "ready")
         assert cut["error"].startswith("cut.tif is truncated")
 
-    def test_two_images_cannot_share_a_stem(self, ada, town, scenes):
-        body = {"upload_ids": [ada.upload(town.id, scenes.unseen.image, "UNSEEN.tiff")]}
-        assert "cannot join unseen.tif" in ada.refused("POST", f"projects/{town.id}/images", body, 409)
+    def test_two_images_cannot_share_a_stem(self, owner, town, scenes):
+        body = {"upload_ids": [owner.upload(town.id, scenes.unseen.image, "UNSEEN.tiff")]}
+        assert "cannot join unseen.tif" in owner.refused("POST", f"projects/{town.id}/images", body, 409)
 
-    def test_only_allowed_folders_are_read_and_they_are_left_alone(self, ada, scenes, tmp_path):
-        project, before = ada.new_project(), sorted(scenes.folder.iterdir())
+    def test_only_allowed_folders_are_read_and_they_are_left_alone(self, owner, scenes, tmp_path):
+        project, before = owner.new_project(), sorted(scenes.folder.iterdir())
         outside = write_image(tmp_path / "outside.tif", np.ones((9, 9), np.uint8))
-        assert "may read" in ada.refused("POST", f"projects/{project}/images", {"locations": [str(outside)]})
-        assert "may read" in ada.refused("GET", f"sources?location={tmp_path}")
-        (root,) = ada("GET", "sources")["items"]
-        ada.finish(ada("POST", f"projects/{project}/images", {"locations": [root["location"]]}))
-        assert [each["name"] for each in ada("GET", f"projects/{project}/images")["items"]] == [
+        assert "may read" in owner.refused("POST", f"projects/{project}/images", {"locations": [str(outside)]})
+        assert "may read" in owner.refused("GET", f"sources?location={tmp_path}")
+        (root,) = owner("GET", "sources")["items"]
+        owner.finish(owner("POST", f"projects/{project}/images", {"locations": [root["location"]]}))
+        assert [each["name"] for each in owner("GET", f"projects/{project}/images")["items"]] == [
             "taught.tif",
             "unseen.tif",
         ]
-        ada("DELETE", f"projects/{project}")
+        owner("DELETE", f"projects/{project}")
         assert sorted(scenes.folder.iterdir()) == before
 
-    def test_deleting_removes_the_files(self, ada, town, scenes, served):
-        before, project = files_in(served), ada.new_project()
-        image = ada.add_image(project, scenes.taught.image)
-        ada.add_labels(project, scenes.taught.labels)
-        ada("DELETE", f"images/{image}")
+    def test_deleting_removes_the_files(self, owner, town, scenes, served):
+        before, project = files_in(served), owner.new_project()
+        image = owner.add_image(project, scenes.taught.image)
+        owner.add_labels(project, scenes.taught.labels)
+        owner("DELETE", f"images/{image}")
         assert files_in(served) == before
-        assert ada("GET", f"projects/{project}")["labels"] == ada("GET", f"projects/{project}/imports")["total"] == 0
-        ada.add_image(project, scenes.taught.image)
-        running = ada("POST", "jobs", {"project_id": project, "kind": "study", "name": "sun-angle"})
-        until(lambda: ada("GET", f"jobs/{running['id']}")["stage"]["running"])
-        ada("DELETE", f"projects/{project}")
-        ada.refused("GET", f"jobs/{running['id']}", status=404)
-        until(lambda: not any(worker["is_busy"] for worker in ada("GET", "workers")["items"]))
+        assert (
+            owner("GET", f"projects/{project}")["labels"] == owner("GET", f"projects/{project}/imports")["total"] == 0
+        )
+        owner.add_image(project, scenes.taught.image)
+        running = owner("POST", "jobs", {"project_id": project, "kind": "study", "name": "sun-angle"})
+        until(lambda: owner("GET", f"jobs/{running['id']}")["stage"]["running"])
+        owner("DELETE", f"projects/{project}")
+        owner.refused("GET", f"jobs/{running['id']}", status=404)
+        until(lambda: not any(worker["is_busy"] for worker in owner("GET", "workers")["items"]))
         assert files_in(served) == before
         assert not list((served.workspace / "jobs").glob(f"{running['id']}-*"))
 
 
 class TestLabels:
-    def test_exported_labels_are_those_imported_and_do_not_double(self, ada, town, scenes, tmp_path):
-        assert town.batch["things"] == ada("GET", f"projects/{town.id}")["labels"] == len(scenes.taught.truth)
-        (tmp_path / "all.zip").write_bytes(ada("GET", f"projects/{town.id}/labels"))
+    def test_exported_labels_are_those_imported_and_do_not_double(self, owner, town, scenes, tmp_path):
+        assert town.batch["things"] == owner("GET", f"projects/{town.id}")["labels"] == len(scenes.taught.truth)
+        (tmp_path / "all.zip").write_bytes(owner("GET", f"projects/{town.id}/labels"))
         with zipfile.ZipFile(tmp_path / "all.zip") as archive:
             layer = read_layer(archive.extract("taught.gpkg", tmp_path))
         assert iou(layer.outlines[:, None], scenes.taught.truth).max(axis=0).min() > 0.9999
-        body = {"upload_ids": [ada.upload(town.id, tmp_path / "all.zip")]}
-        assert "already has every label" in ada.refused("POST", f"projects/{town.id}/imports", body, 409)
+        body = {"upload_ids": [owner.upload(town.id, tmp_path / "all.zip")]}
+        assert "already has every label" in owner.refused("POST", f"projects/{town.id}/imports", body, 409)
 
-    def test_tiles_hold_every_label_that_reaches_them(self, ada, town, scenes):
-        features = ada("GET", f"images/{town.taught}/labels/0/1/1")["features"]
+    def test_tiles_hold_every_label_that_reaches_them(self, owner, town, scenes):
+        features = owner("GET", f"images/{town.taught}/labels/0/1/1")["features"]
         shown = [
             shapely.geometry.shape(each["geometry"]) for each in features if each["properties"]["meaning"] == "yes"
         ]
         tile = shapely.box(256, 256, 512, 512)
         assert shapely.intersects(shown, tile).sum() == shapely.intersects(scenes.taught.truth, tile).sum() > 10
 
-    def test_imports_add_up_or_replace_and_go_again(self, ada, scenes, served, tmp_path):
-        project, truth = ada.new_project("Labels é"), scenes.taught.truth
-        image = ada.add_image(project, scenes.taught.image)
+    def test_imports_add_up_or_replace_and_go_again(self, owner, scenes, served, tmp_path):
+        project, truth = owner.new_project("Labels é"), scenes.taught.truth
+        image = owner.add_image(project, scenes.taught.image)
 
         def count():
-            return ada("GET", f"images/{image}")["labels"]
+            return owner("GET", f"images/{image}")["labels"]
 
-        assert "Import some first" in ada.refused("POST", "jobs", {"project_id": project, "kind": "train"}, 409)
-        area = ada.upload(project, write_shapes(tmp_path / "area.gpkg", [shapely.box(0, 0, 672, 112)]))
-        ada.add_labels(project, write_shapes(tmp_path / "a.gpkg", truth[:10]), area_upload_id=area)
-        assert ada("GET", f"images/{image}")["labelled_m2"] == pytest.approx(672 * 112 / 4, rel=0.01)
+        assert "Import some first" in owner.refused("POST", "jobs", {"project_id": project, "kind": "train"}, 409)
+        area = owner.upload(project, write_shapes(tmp_path / "area.gpkg", [shapely.box(0, 0, 672, 112)]))
+        owner.add_labels(project, write_shapes(tmp_path / "a.gpkg", truth[:10]), area_upload_id=area)
+        assert owner("GET", f"images/{image}")["labelled_m2"] == pytest.approx(672 * 112 / 4, rel=0.01)
         done = command(served, "labels", "import", "LABELS É", write_shapes(tmp_path / "b.gpkg", truth[5:30]))
         assert ("Imported 20 polygons" in done.stdout, "5 were there" in done.stdout, count()) == (True, True, 30)
         assert command(served, "labels", "export", project, "--out", tmp_path / "out").returncode == 0
         assert list(read_layer(tmp_path / "out/taught.gpkg").meaning).count("yes") == 30
-        last = ada.add_labels(project, write_shapes(tmp_path / "c.gpkg", truth[:3]), replace=True)
-        assert (count(), ada("GET", f"projects/{project}/imports")["total"]) == (3, 1)
-        ada("DELETE", f"imports/{last['id']}")
+        last = owner.add_labels(project, write_shapes(tmp_path / "c.gpkg", truth[:3]), replace=True)
+        assert (count(), owner("GET", f"projects/{project}/imports")["total"]) == (3, 1)
+        owner("DELETE", f"imports/{last['id']}")
         assert count() == 0
 
 
 class TestJobs:
-    def test_a_job_is_watched_cancelled_and_retried_while_small_ones_pass_it(self, ada, town, scenes, tmp_path):
+    def test_a_job_is_watched_cancelled_and_retried_while_small_ones_pass_it(self, owner, town, scenes, tmp_path):
         large = write_image(
             tmp_path / "large.tif", np.tile(paint(scenes.unseen.truth, (560, 672)), (8, 7, 1)), tiled=True
         )
-        image = ada.add_image(town.id, large)
-        blocker = ada("POST", "jobs", {"project_id": town.id, "kind": "study", "name": "sun-angle", "seed": 1})
-        job = ada("POST", "jobs", {"project_id": town.id, "kind": "detect", "image_ids": [image]})
+        image = owner.add_image(town.id, large)
+        blocker = owner("POST", "jobs", {"project_id": town.id, "kind": "study", "name": "sun-angle", "seed": 1})
+        job = owner("POST", "jobs", {"project_id": town.id, "kind": "detect", "image_ids": [image]})
         result = f"jobs/{job['id']}/images/{image}"
-        exported(ada, town, tmp_path)
-        assert ada("GET", f"jobs/{blocker['id']}")["state"] == "running"
-        assert ada("GET", "queues")["queues"][0]["jobs"] == 2
-        assert "working on" in ada.refused("DELETE", f"images/{image}", status=409)
-        assert "still running" in ada.refused("DELETE", f"jobs/{blocker['id']}", status=409)
-        ada("POST", f"jobs/{blocker['id']}/cancel")
+        exported(owner, town, tmp_path)
+        assert owner("GET", f"jobs/{blocker['id']}")["state"] == "running"
+        assert owner("GET", "queues")["queues"][0]["jobs"] == 2
+        assert "working on" in owner.refused("DELETE", f"images/{image}", status=409)
+        assert "still running" in owner.refused("DELETE", f"jobs/{blocker['id']}", status=409)
+        owner("POST", f"jobs/{blocker['id']}/cancel")
 
-        done = until(lambda: [tile for tile in ada("GET", f"{result}/tiles")["tiles"] if tile["state"] == "done"])[0]
-        assert ada("POST", f"jobs/{job['id']}/cancel")["state"] == "cancelled"
+        done = until(lambda: [tile for tile in owner("GET", f"{result}/tiles")["tiles"] if tile["state"] == "done"])[0]
+        assert owner("POST", f"jobs/{job['id']}/cancel")["state"] == "cancelled"
         found = [
-            shapely.geometry.shape(f["geometry"]) for f in ada("GET", f"{result}/tiles/{done['unit']}")["features"]
+            shapely.geometry.shape(f["geometry"]) for f in owner("GET", f"{result}/tiles/{done['unit']}")["features"]
         ]
         assert len(found) > 100
         assert shapely.intersects(found, shapely.box(*done["box"])).all()
-        ada.refused("GET", result, status=409)
-        ada.finish(ada("POST", f"jobs/{job['id']}/retry"))
-        assert ada("GET", result)["count"] == 56 * len(scenes.unseen.truth)
-        ada("DELETE", f"images/{image}")
+        owner.refused("GET", result, status=409)
+        owner.finish(owner("POST", f"jobs/{job['id']}/retry"))
+        assert owner("GET", result)["count"] == 56 * len(scenes.unseen.truth)
+        owner("DELETE", f"images/{image}")
 
-    def test_a_failure_names_its_cause_and_a_retry_finishes(self, ada, town, scenes):
+    def test_a_failure_names_its_cause_and_a_retry_finishes(self, owner, town, scenes):
         source = write_image(scenes.folder / "moved.tif", paint(scenes.unseen.truth, (560, 672)))
-        image = ada.finish(ada("POST", f"projects/{town.id}/images", {"locations": [str(source)]}))["image_ids"][0]
-        job = ada("POST", "jobs", {"project_id": town.id, "kind": "detect", "image_ids": [image]})
+        image = owner.finish(owner("POST", f"projects/{town.id}/images", {"locations": [str(source)]}))["image_ids"][0]
+        job = owner("POST", "jobs", {"project_id": town.id, "kind": "detect", "image_ids": [image]})
         source.rename(source.with_suffix(".away"))
-        failed = ada.finish(job, "failed")
+        failed = owner.finish(job, "failed")
         source.with_suffix(".away").rename(source)
         assert "moved.tif" in failed["failures"][0]["unit"]
         assert "No such file" in failed["failures"][0]["cause"]
-        ada.finish(ada("POST", f"jobs/{job['id']}/retry"))
-        ada("DELETE", f"images/{image}")
+        owner.finish(owner("POST", f"jobs/{job['id']}/retry"))
+        owner("DELETE", f"images/{image}")
         source.unlink()
 
-    def test_the_command_lines_jobs_show_too(self, ada, town, scenes, served, tmp_path):
-        (tmp_path / "model").write_bytes(ada("GET", f"models/{town.model}/file"))
+    def test_the_command_lines_jobs_show_too(self, owner, town, scenes, served, tmp_path):
+        (tmp_path / "model").write_bytes(owner("GET", f"models/{town.model}/file"))
         done = command(served, "detect", scenes.unseen.image, "--model", tmp_path / "model", "--out", tmp_path / "maps")
         assert done.returncode == 0, done.stderr
-        job = ada("GET", "jobs?kind=command")["items"][0]
+        job = owner("GET", "jobs?kind=command")["items"][0]
         assert (job["title"], job["state"], job["project_id"]) == ("Detect in unseen.tif", "delivered", None)
 
-    def test_lists_come_in_pages(self, ada, town):
-        every = ada("GET", "jobs?per_page=500")
-        assert ada("GET", "jobs?per_page=2&page=2")["items"] == every["items"][2:4]
+    def test_lists_come_in_pages(self, owner, town):
+        every = owner("GET", "jobs?per_page=500")
+        assert owner("GET", "jobs?per_page=2&page=2")["items"] == every["items"][2:4]
         assert every["total"] == len(every["items"]) >= 4
-        assert "per_page" in ada.refused("GET", "jobs?per_page=501")
+        assert "per_page" in owner.refused("GET", "jobs?per_page=501")
 
     @pytest.mark.parametrize(
         ("options", "field"),
         [({"steps": 0}, "steps"), ({"depth": 99}, "depth"), ({"operators": "nope"}, "operators"), ({"x": 1}, "x")],
     )
-    def test_a_bad_option_is_named_and_leaves_nothing_behind(self, ada, town, served, options, field):
+    def test_a_bad_option_is_named_and_leaves_nothing_behind(self, owner, town, served, options, field):
         before = files_in(served)
-        answer = ada.send("POST", "jobs", {"project_id": town.id, "kind": "train"} | options)
+        answer = owner.send("POST", "jobs", {"project_id": town.id, "kind": "train"} | options)
         assert answer.status == 400
         assert field in answer.json["detail"] or options[field] in answer.json["message"]
         assert files_in(served) == before
 
 
 class TestText:
-    def test_names_stay_text_in_headers_and_spreadsheets(self, ada, town, scenes, tmp_path):
-        image = ada.add_image(town.id, scenes.unseen.image, f"{HOSTILE}.tif")
-        ada("PATCH", f"projects/{town.id}", {"name": HOSTILE})
-        disposition = ada.send("GET", f"models/{town.model}/file").headers["Content-Disposition"]
+    def test_names_stay_text_in_headers_and_spreadsheets(self, owner, town, scenes, tmp_path):
+        image = owner.add_image(town.id, scenes.unseen.image, f"{HOSTILE}.tif")
+        owner("PATCH", f"projects/{town.id}", {"name": HOSTILE})
+        disposition = owner.send("GET", f"models/{town.model}/file").headers["Content-Disposition"]
         assert re.fullmatch(r'attachment; filename="[^"<>]*"; filename\*=UTF-8\'\'[^" <>;]*', disposition)
-        detection = ada.run(town.id, "detect", image_ids=[image])
-        job = ada.run(town.id, "export", job_id=detection["id"], format="csv")
-        text = ada("GET", f"jobs/{job['id']}/files/{quote(job['files'][0]['name'])}").decode("utf-8-sig")
+        detection = owner.run(town.id, "detect", image_ids=[image])
+        job = owner.run(town.id, "export", job_id=detection["id"], format="csv")
+        text = owner("GET", f"jobs/{job['id']}/files/{quote(job['files'][0]['name'])}").decode("utf-8-sig")
         assert {row["image"] for row in csv.DictReader(io.StringIO(text))} == {f"'{HOSTILE}.tif"}
-        ada("DELETE", f"images/{image}")
+        owner("DELETE", f"images/{image}")
 
     def test_a_refused_login_keeps_the_name_as_text(self, served):
         answer = Client(served.url).submit("/login", name=HOSTILE, password="wrong")
@@ -337,18 +341,18 @@ class TestText:
     @pytest.mark.parametrize(
         "body", [b"{", b"[]", b'{"name": "\\ud800", "target": "roofs"}', b'{"name": NaN}', b"\xff"]
     )
-    def test_broken_json_is_a_bad_request(self, ada, body):
-        assert ada.send("POST", "projects", body, **{"Content-Type": "application/json"}).status == 400
+    def test_broken_json_is_a_bad_request(self, owner, body):
+        assert owner.send("POST", "projects", body, **{"Content-Type": "application/json"}).status == 400
 
 
 class TestAccess:
     @pytest.fixture(scope="class")
     @staticmethod
-    def routes(ada, town, scenes, served):
+    def routes(owner, town, scenes, served):
         """Every operation of the API, on the things of the town."""
         with open_workspace(Settings(workspace=served.workspace).site()) as workspace, workspace.write() as record:
             record.add(asked := Question(project_id=town.id, image_id=town.unseen, wkb=shapely.box(0, 0, 9, 9).wkb))
-        example = ada("POST", f"projects/{town.id}/examples", {"question_id": asked.id, "meaning": "no"})["id"]
+        example = owner("POST", f"projects/{town.id}/examples", {"question_id": asked.id, "meaning": "no"})["id"]
         ids = (
             {
                 "project_id": town.id,
@@ -356,10 +360,10 @@ class TestAccess:
                 "job_id": town.detection,
                 "model_id": town.model,
                 "import_id": town.batch["id"],
-                "upload_id": ada.upload(town.id, scenes.taught.labels),
-                "user_id": ada("GET", "me")["id"],
+                "upload_id": owner.upload(town.id, scenes.taught.labels),
+                "user_id": owner("GET", "me")["id"],
                 "example_id": example,
-                "token_id": ada("POST", "tokens", {"name": "walk"})["id"],
+                "token_id": owner("POST", "tokens", {"name": "walk"})["id"],
             }
             | dict.fromkeys(("level", "x", "y", "unit", "left", "top"), 0)
             | {"right": 9, "bottom": 9}
@@ -367,7 +371,7 @@ class TestAccess:
         )
         return {
             f"{method.upper()} {path.removeprefix('/api/v1')}": (method.upper(), path.format(**ids))
-            for path, methods in ada("GET", "openapi.json")["paths"].items()
+            for path, methods in owner("GET", "openapi.json")["paths"].items()
             for method in methods
         }
 
@@ -377,8 +381,8 @@ class TestAccess:
         body = {"project_id": town.id, "kind": "detect"}
         return {name: client.send(*route, None if route[0] == "GET" else body) for name, route in routes.items()}
 
-    def test_the_description_is_valid_and_leaves_no_route_out(self, ada, routes):
-        openapi_spec_validator.validate(ada("GET", "openapi.json"))
+    def test_the_description_is_valid_and_leaves_no_route_out(self, owner, routes):
+        openapi_spec_validator.validate(owner("GET", "openapi.json"))
         rules = {(m, r.rule) for r in bare_app().url_map.iter_rules() for m in r.methods - {"HEAD", "OPTIONS"}}
         described = {re.sub("<(int:)?(.+?)>", r"{\2}", f"{m} {rule}").replace("/api/v1", "") for m, rule in rules}
         assert described - set(routes) == {
@@ -397,8 +401,8 @@ class TestAccess:
         assert stranger.send("GET", "/join/ovf_wrong").status == 404
         assert stranger("GET", "/healthz") == {"status": "ok"}
 
-    def test_a_labeler_may_only_look_and_label_in_their_projects(self, ada, routes, town):
-        labeler = ada.invite("lab", "labeler")
+    def test_a_labeler_may_only_look_and_label_in_their_projects(self, owner, routes, town):
+        labeler = owner.invite("lab", "labeler")
         own = {
             "GET /me",
             "PUT /me/password",
@@ -416,15 +420,15 @@ class TestAccess:
 
         assert let_in() == own
         assert labeler("GET", "jobs")["total"] == labeler("GET", "projects")["total"] == 0
-        ada("PUT", f"projects/{town.id}/members/{labeler('GET', 'me')['id']}")
+        owner("PUT", f"projects/{town.id}/members/{labeler('GET', 'me')['id']}")
         maps = {name for name in routes if re.match(r"GET /(jobs/{job_id}/)?images/", name)}
         looking = {f"GET /projects/{{project_id}}{part}" for part in ("", "/images", "/labeling", "/examples")}
         labeling = {"POST /projects/{project_id}/questions", "POST /projects/{project_id}/edits"}
         assert let_in() == own | maps | looking | labeling | {"POST /images/{image_id}/inspections"}
         assert {job["kind"] for job in labeler("GET", "jobs")["items"]} == {"detect"}
 
-    def test_an_operator_of_another_project_is_refused_all_of_this_one(self, ada, routes, town, scenes):
-        other = ada.invite("other", "operator")
+    def test_an_operator_of_another_project_is_refused_all_of_this_one(self, owner, routes, town, scenes):
+        other = owner.invite("other", "operator")
         project = other.new_project("Elsewhere")
         answers = self.walk(other, routes, town)
         for name, answer in answers.items():
@@ -439,7 +443,7 @@ class TestAccess:
         assert other("GET", f"jobs?project_id={town.id}")["total"] == 0
 
         # Nor through the ids in a body, or by pairing them with their own.
-        image, upload = other.add_image(project, scenes.taught.image), ada.upload(town.id, scenes.taught.labels)
+        image, upload = other.add_image(project, scenes.taught.image), owner.upload(town.id, scenes.taught.labels)
         for request in (
             {"kind": "detect", "image_ids": [town.unseen]},
             {"kind": "detect", "model_id": town.model},
@@ -451,14 +455,14 @@ class TestAccess:
         other.refused("POST", f"projects/{project}/models", {"upload_id": upload}, 404)
         other.refused("GET", f"jobs/{town.detection}/images/{image}", status=404)
 
-    def test_a_cookie_counts_only_with_its_csrf_token(self, ada, routes, town):
-        forger = Client(ada.url)
-        for cookie in ada.cookies.cookiejar:
+    def test_a_cookie_counts_only_with_its_csrf_token(self, owner, routes, town):
+        forger = Client(owner.url)
+        for cookie in owner.cookies.cookiejar:
             forger.cookies.cookiejar.set_cookie(cookie)
         changing = {name: route for name, route in routes.items() if route[0] != "GET"} | {"out": ("POST", "/logout")}
         assert all("CSRF" in answer.text for answer in self.walk(forger, changing, town).values())
-        assert forger("GET", "me")["name"] == "ada"
-        assert Client(ada.url).send("POST", "/login", f"name=ada&password={PASSWORD}".encode()).status == 400
+        assert forger("GET", "me")["name"] == "owner"
+        assert Client(owner.url).send("POST", "/login", f"name=owner&password={PASSWORD}".encode()).status == 400
 
     def test_pages_carry_a_policy_and_cookies_are_guarded(self, served):
         headers = Client(served.url).send("GET", "/login").headers
@@ -469,43 +473,43 @@ class TestAccess:
 
 
 class TestAccounts:
-    def test_a_link_works_once(self, ada, served):
+    def test_a_link_works_once(self, owner, served):
         assert Client(served.url).send("GET", served.link.removeprefix(served.url)).status == 404
-        link = ada("POST", "users", {"name": "once", "role": "labeler"})["link"]
+        link = owner("POST", "users", {"name": "once", "role": "labeler"})["link"]
         path, newcomer = link.removeprefix(served.url), Client(served.url)
         assert "10 to" in newcomer.submit(path, password="short", again="short").text
         assert "differ" in newcomer.submit(path, password=PASSWORD, again="other").text
         assert newcomer.join(link)("GET", "me")["name"] == "once"
         assert newcomer.send("GET", path).status == 404
-        assert "already" in ada.refused("POST", "users", {"name": " ONCE ", "role": "labeler"})
+        assert "already" in owner.refused("POST", "users", {"name": " ONCE ", "role": "labeler"})
 
-    def test_a_link_is_void_once_the_account_opens_more_than_its_issuer_may(self, ada, town):
-        issuer, person = ada.invite("issuer", "operator"), ada.invite("person", "labeler")("GET", "me")["id"]
-        path = issuer("POST", f"users/{person}/link")["link"].removeprefix(ada.url)
-        assert Client(ada.url).send("GET", path).status == 200
-        ada("PUT", f"projects/{town.id}/members/{person}")
-        assert Client(ada.url).send("GET", path).status == 404
+    def test_a_link_is_void_once_the_account_opens_more_than_its_issuer_may(self, owner, town):
+        issuer, person = owner.invite("issuer", "operator"), owner.invite("person", "labeler")("GET", "me")["id"]
+        path = issuer("POST", f"users/{person}/link")["link"].removeprefix(owner.url)
+        assert Client(owner.url).send("GET", path).status == 200
+        owner("PUT", f"projects/{town.id}/members/{person}")
+        assert Client(owner.url).send("GET", path).status == 404
 
-    def test_no_secret_is_stored(self, ada, served):
-        secret = ada("POST", "tokens", {"name": "script"})["secret"]
+    def test_no_secret_is_stored(self, owner, served):
+        secret = owner("POST", "tokens", {"name": "script"})["secret"]
         stored = (served.workspace / "overflight.sqlite").read_bytes()
         assert (secret.encode() in stored, PASSWORD.encode() in stored, b"$argon2id$" in stored) == (False, False, True)
 
-    def test_a_token_works_until_it_is_revoked(self, ada):
-        token = ada("POST", "tokens", {"name": "script"})
-        script = Client(ada.url, token["secret"])
+    def test_a_token_works_until_it_is_revoked(self, owner):
+        token = owner("POST", "tokens", {"name": "script"})
+        script = Client(owner.url, token["secret"])
         assert script.new_project() > 0
-        assert ada("GET", "tokens")["items"][0]["used_at"]
-        ada("DELETE", f"tokens/{token['id']}")
+        assert owner("GET", "tokens")["items"][0]["used_at"]
+        owner("DELETE", f"tokens/{token['id']}")
         script.refused("GET", "me", status=401)
 
-    def test_logging_out_a_new_password_and_disabling_each_end_logins(self, ada):
+    def test_logging_out_a_new_password_and_disabling_each_end_logins(self, owner):
         def logged_in(password=PASSWORD):
-            client = Client(ada.url)
+            client = Client(owner.url)
             assert client.submit("/login", name="Leaver", password=password).status == 303
             return client
 
-        first, second, thief = ada.invite("leaver", "labeler"), logged_in(), Client(ada.url)
+        first, second, thief = owner.invite("leaver", "labeler"), logged_in(), Client(owner.url)
         for cookie in second.cookies.cookiejar:
             thief.cookies.cookiejar.set_cookie(cookie)
         second.send("POST", "/logout")
@@ -514,29 +518,29 @@ class TestAccounts:
         first.refused("PUT", "me/password", {"current": "wrong", "new": "another long phrase"})
         first("PUT", "me/password", {"current": PASSWORD, "new": "another long phrase"})
         third.refused("GET", "me", status=401)
-        script = Client(ada.url, first("POST", "tokens", {"name": "x"})["secret"])
-        ada("PATCH", f"users/{first('GET', 'me')['id']}", {"disabled": True})
+        script = Client(owner.url, first("POST", "tokens", {"name": "x"})["secret"])
+        owner("PATCH", f"users/{first('GET', 'me')['id']}", {"disabled": True})
         assert [each.send("GET", "me").status for each in (first, script)] == [401, 401]
-        assert Client(ada.url).submit("/login", name="leaver", password="another long phrase").status == 401
+        assert Client(owner.url).submit("/login", name="leaver", password="another long phrase").status == 401
 
-    def test_guessing_is_stopped_even_when_the_next_guess_is_right(self, ada):
-        ada.invite("guessed", "labeler")
-        guesser = Client(ada.url)
+    def test_guessing_is_stopped_even_when_the_next_guess_is_right(self, owner):
+        owner.invite("guessed", "labeler")
+        guesser = Client(owner.url)
         answers = [guesser.submit("/login", name="guessed", password=each) for each in [*"abcde", PASSWORD]]
         assert [answer.status for answer in answers] == [401] * 5 + [429]
-        assert guesser.submit("/login", name="ada", password=PASSWORD).status == 303
+        assert guesser.submit("/login", name="owner", password=PASSWORD).status == 303
 
     @pytest.mark.parametrize(
         ("wanted", "given"),
         [("/jobs?page=2", "/jobs?page=2"), ("//a.test", "/"), ("/\\a.test", "/"), ("/\t/a.test", "/")],
     )
-    def test_a_login_leads_only_to_our_own_pages(self, ada, wanted, given):
-        answer = Client(ada.url).submit("/login", name="ada", password=PASSWORD, next=wanted)
+    def test_a_login_leads_only_to_our_own_pages(self, owner, wanted, given):
+        answer = Client(owner.url).submit("/login", name="owner", password=PASSWORD, next=wanted)
         assert answer.headers["Location"] == given
 
-    def test_a_project_keeps_an_operator(self, ada, town):
-        path = f"projects/{ada.new_project()}/members/{ada('GET', 'me')['id']}"
-        assert "last operator" in ada.refused("DELETE", path, status=409)
+    def test_a_project_keeps_an_operator(self, owner, town):
+        path = f"projects/{owner.new_project()}/members/{owner('GET', 'me')['id']}"
+        assert "last operator" in owner.refused("DELETE", path, status=409)
 
     def test_accounts_from_the_command_line(self, served, town):
         assert command(served, "users", "add", "cli", "--password-stdin", input=f"{PASSWORD}\r\n").returncode == 0
@@ -555,10 +559,10 @@ def test_a_second_server_is_refused(served):
     assert (done.returncode, "already running" in done.stderr) == (2, True)
 
 
-def test_the_example_in_the_docs_downloads_roofs(ada, scenes, tmp_path):
+def test_the_example_in_the_docs_downloads_roofs(owner, scenes, tmp_path):
     example = re.search(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/api.md").read_text(), re.DOTALL)[1]
     (tmp_path / "ortho.tif").symlink_to(scenes.unseen.image)
-    given = {"URL": ada.url, "TOKEN": ada("POST", "tokens", {"name": "docs"})["secret"], "no_proxy": "*"}
+    given = {"URL": owner.url, "TOKEN": owner("POST", "tokens", {"name": "docs"})["secret"], "no_proxy": "*"}
     done = run("-ec", example, command="bash", cwd=tmp_path, env=os.environ | given)
     assert done.returncode == 0, done.stdout + done.stderr
     assert len(read_layer(tmp_path / "roofs.gpkg").outlines) > 0.8 * len(scenes.unseen.truth)

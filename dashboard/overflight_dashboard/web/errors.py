@@ -28,6 +28,7 @@ def in_plain_words(message: str) -> str:
     """The library speaks to the command line. Here its flags are fields, and the store's folders nobody's business."""
     store = re.escape(workspace().site.store_folder)
     message = re.sub(rf"{store}/(projects/\w+/\w+/\w+|jobs/[\w-]+)/", "", message)
+    message = re.sub(r" `overflight operators` [^.]*\.", "", message)
     message = re.sub(r"\. Run the command again\.", ".", _FLAG.sub(r"“\1”", message.replace(" with --resolution", "")))
     return message if message.endswith((".", "?")) else f"{message}."
 

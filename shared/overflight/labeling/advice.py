@@ -20,7 +20,7 @@ from overflight.targets import TARGETS
 Strategy = Literal["active", "random"]
 
 _COLD_SHARE = 0.4  # of the questions, once the network has candidates of its own
-_MAY_SHARE = 0.3  # of the smaller of two questions' boxes
+MAY_SHARE = 0.3  # of the smaller of two questions' boxes
 _CLEARLY = 0.15  # of a score
 _OUTDONE = 2.0  # less log weight. Such a candidate still teaches the judge, but a yes gives the network a poor outline
 _SPARE = 4  # candidates drawn for each one wanted, since many overlap
@@ -90,7 +90,7 @@ def _apart(pool: Pool, rows: Indexes, count: int) -> Indexes:
     for place in range(len(rows)):
         if is_free[place] and len(taken) < count:
             taken.append(place)
-            is_free &= (images != images[place]) | (shared_share(boxes, boxes[place]) <= _MAY_SHARE)
+            is_free &= (images != images[place]) | (shared_share(boxes, boxes[place]) <= MAY_SHARE)
     return np.asarray(rows[taken])
 
 

@@ -19,6 +19,7 @@ from overflight.learning.about import Subject
 from overflight.objects.candidates import Indexes
 from overflight.objects.features import NAMES
 from overflight.objects.layer import packed, unpacked
+from overflight.roofs.part_labels import PartLabel
 
 MEASURED = slice(-len(NAMES), None)  # the features on the network's maps, which are zero until there is a network
 _ABOUT = "pool.json"
@@ -39,6 +40,7 @@ class Origin(Data):
     size_m: float  # that the cold start assumed
     places: tuple[Place, ...]  # in the order of their images
     seed: int
+    parts: tuple[PartLabel, ...] = ()  # that the grouping's filters heeded
 
     def can_follow(self, other: "Origin") -> bool:
         """Whether the other's candidates and network were made for the same things, on the same pixels."""

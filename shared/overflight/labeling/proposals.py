@@ -10,6 +10,7 @@ from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Grid
 from overflight.imagery.tiles import Tile, Window, whole
 from overflight.labeling.cold import guess
+from overflight.labeling.parts import filters_from
 from overflight.labeling.pool import MEASURED, Origin, Part
 from overflight.learning.model import Model
 from overflight.objects.candidates import Candidates
@@ -48,7 +49,7 @@ def to_image(grid: Grid, window: Window) -> Affine:
 
 def cold_part(origin: Origin, grid: Grid, tile: Tile, patch: Patch) -> Part:
     target, core = TARGETS[origin.subject.target], tile.core.within(tile.window)
-    outlines, features = guess(target, patch, origin.subject.resolution_m, origin.size_m)
+    outlines, features = guess(target, patch, origin.subject.resolution_m, origin.size_m, filters_from(origin.parts))
     is_own = core.holds(centres(outlines)) & (not patch.is_blank)
     outlines, frame = mended(outlines[is_own]), shapely.box(*whole(tile.window.shape).bounds)
     crosses = ~shapely.covers(frame, outlines)

@@ -28,6 +28,7 @@ from overflight.outputs import refuse_unwritable, writing_in
 from overflight.plans import inputs
 from overflight.plans.plan import Job, Json, Results, Stage, Unit, Work
 from overflight.plans.trial import ARRAYS, arrays_in, save_arrays
+from overflight.roofs.part_labels import PartLabel
 from overflight.targets import TARGETS, target_named
 
 MODEL = "model"
@@ -42,6 +43,7 @@ class Options(Data):
     seed: int
     size_m: float
     steps: int
+    parts: tuple[PartLabel, ...]
 
 
 class Round(Data):
@@ -62,6 +64,7 @@ def round_job(
     size_m: float | None = None,
     *,
     steps: int = STEPS,
+    parts: Sequence[PartLabel] = (),
 ) -> Job:
     """`marks` is a folder of files from `write_marks`, named after their images, and must not hold the audit sample.
 
@@ -94,6 +97,7 @@ def round_job(
         seed=seed,
         size_m=size_m or usual_size_m(wanted),
         steps=steps,
+        parts=tuple(parts),
     )
     return Job("round", inputs.spec_of(options, ready), inputs.title_of(f"Learn {wanted.name} from answers on", ready))
 
@@ -144,7 +148,7 @@ def _choose_ground(unit: Unit) -> Json:
     for raster in rasters:
         raster.refuse_if_coarser_than(subject.resolution_m, "labeling the other images")
     places = choose_places([raster.grid(subject.resolution_m) for raster in rasters], marks, options.seed)
-    origin = Origin(subject=subject, size_m=options.size_m, places=places, seed=options.seed)
+    origin = Origin(subject=subject, size_m=options.size_m, places=places, seed=options.seed, parts=options.parts)
     (unit.out / "origin.json").write_text(origin.model_dump_json(), "utf-8")
     counts = Counter(str(meaning) for own in marks.values() for meaning in own.meanings)
     return {"trains": has_enough(counts), "marks": counts}
@@ -154,7 +158,7 @@ def _recall(unit: Unit) -> Json:
     """A place's candidates as the last round left them, or as it would have."""
     origin, previous = _origin(unit.earlier), _previous(unit)
     place = origin.places[unit.index]
-    if previous and (number := previous.origin.number_of(place)) is not None:
+    if previous and previous.origin.parts == origin.parts and (number := previous.origin.number_of(place)) is not None:
         part = previous.part(number)
     else:
         grid, patch = _seen(unit, place)

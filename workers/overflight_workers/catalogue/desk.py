@@ -15,7 +15,9 @@ from sqlalchemy.orm import Session
 from overflight.errors import InputError
 from overflight.files import Data
 from overflight.imagery.ground import Shapes, mended, moved
-from overflight.labels.marks import Meaning
+from overflight.labeling.corrections import as_they_stand
+from overflight.labels.marks import Marks, Meaning
+from overflight.labels.survey import Form
 from overflight.targets import TARGETS
 from overflight.viewing.findings import Findings
 from overflight_workers.catalogue import history, labels, orders
@@ -50,6 +52,17 @@ def _findings(workspace: Workspace, session: Session, project: Project, image: I
     return Findings(orders.out_of(workspace, project, order) / str(place.number))
 
 
+def _as_it_stands(session: Session, project: Project, label: Label) -> shapely.Geometry:
+    """Cover without what later strokes have rubbed out."""
+    shape = shapely.from_wkb(label.wkb)
+    if TARGETS[project.target].is_countable:
+        return shape
+    later = Label.edit_id.is_not(None) & (Label.id > (label.id if label.edit_id else 0))
+    shapes, meanings = labels.stored(session, labels.reaching(label.image_id, shape.bounds), Label.is_live, later)
+    marks = Marks(np.concatenate([[shape], shapes]), np.append(label.meaning, meanings), Form.POLYGONS)
+    return as_they_stand(marks, is_countable=False)[0][0]
+
+
 def look_up(
     workspace: Workspace, session: Session, project: Project, image: Image, thing: Thing
 ) -> tuple[shapely.Geometry, Label | None]:
@@ -58,7 +71,7 @@ def look_up(
             raise missing(Label, thing.label_id)
         if not label.is_live:
             raise ConflictError("Somebody has changed that outline meanwhile. Look at it again.")
-        return shapely.from_wkb(label.wkb), label
+        return _as_it_stands(session, project, label), label
     if thing.job_id is None or thing.object_id is None:
         raise InputError("A thing is a label_id, or a job_id with an object_id.")
     if thing.object_id >= len(findings := _findings(workspace, session, project, image, thing.job_id)):

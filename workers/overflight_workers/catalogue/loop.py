@@ -15,6 +15,7 @@ from overflight.plans.advice import Advised, Said, advice_job
 from overflight.plans.round import Round, round_job
 from overflight_workers.catalogue import images as imagery
 from overflight_workers.catalogue import label_files, models, orders, questions
+from overflight_workers.catalogue.edits import part_labels
 from overflight_workers.catalogue.label_files import Use
 from overflight_workers.catalogue.orders import Draft
 from overflight_workers.catalogue.tables import (
@@ -48,6 +49,7 @@ def _pool(workspace: Workspace, session: Session, project: Project, job_id: int)
 def place_round(workspace: Workspace, project: Project) -> None:
     with workspace.read() as session:
         labeling, edits = found(session, Labeling, project.id), count_edits(session, project.id)
+        parts = part_labels(session, project)
         last_id = None if labeling.starts_afresh else labeling.pool_job_id
         previous = _pool(workspace, session, project, last_id)[0] if last_id else None
     with workspace.write() as session:  # first, so that a wish that comes while the labels are written is kept
@@ -57,7 +59,7 @@ def place_round(workspace: Workspace, project: Project) -> None:
         marked = label_files.with_labels(workspace, draft.images)
         marks = label_files.write_files(workspace, project, marked, draft.folder / "labels", Use.ROUND)
         given = imagery.rasters_of(workspace, project, draft.images), project.target, marks, previous, draft.out
-        job = round_job(*given, labeling.seed, labeling.size_m, steps=labeling.steps or STEPS)
+        job = round_job(*given, labeling.seed, labeling.size_m, steps=labeling.steps or STEPS, parts=parts)
         job = replace(job, title="Learn from the labels so far" if marked else "Find the first candidates")
         with workspace.write() as session:
             row = found(session, Labeling, project.id)

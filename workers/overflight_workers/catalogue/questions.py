@@ -10,12 +10,12 @@ from sqlalchemy.orm import Session, aliased
 
 from overflight.imagery.ground import Shapes
 from overflight.labeling import audit
+from overflight.labeling.advice import MAY_SHARE
 from overflight.labeling.verdicts import NEAR_COPY_IOU, shared_share
 from overflight_workers.catalogue.tables import Labeling, Question, User
 
 HOLD_S = 15 * 60  # after this, a question that nobody answered may come up for somebody else
 _RECENT = 1000  # the questions among which one is picked to be repeated
-_MAY_SHARE = 0.3  # of the smaller of two boxes, before they count as one thing
 
 
 def _waiting(project_id: int) -> Select[Question]:
@@ -91,7 +91,7 @@ def refill(
     audit_images = np.array([image_id for image_id, _, weight in offered if weight is not None])
     audit_shapes = _shapes([wkb for _, wkb, weight in offered if weight is not None])
     for (image_id, wkb, weight), outline in zip(offered, _shapes([wkb for _, wkb, _ in offered]), strict=True):
-        rivals = shapes[(images == image_id) & (shared_share(boxes, np.array(outline.bounds)) > _MAY_SHARE)]
+        rivals = shapes[(images == image_id) & (shared_share(boxes, np.array(outline.bounds)) > MAY_SHARE)]
         if weight is None and _is_copy(outline, audit_shapes[audit_images == image_id]):
             continue
         # What the audit sample asks must not depend on what else is asked, so it gives way only to its own copies.

@@ -75,6 +75,7 @@ def _shown(record: Session, project: Project, version: Version) -> ModelShown:
         "threshold": about.judge.threshold if version.threshold is None else version.threshold,
         "trained_threshold": training.threshold,
         "by_pixels": about.is_scored_by_pixels,
+        "steps": training.steps if "network" in model.fitted else 0,
         "cost_ms": cost(model.recipes),
     }
     return ModelShown.model_validate(dict(about) | dict(training) | version.columns() | own)
@@ -105,8 +106,7 @@ def get_model(project: Project, model: Version) -> ModelInFull:
     search = models.training_of(loaded).search
     with workspace().read() as record:
         shown = _shown(record, project, model)
-    sequences, policies = (search.sequences, search.policies) if search else (0, {})
-    return ModelInFull(**dict(shown), graph=graph_of(loaded), sequences=sequences, policies=policies)
+    return ModelInFull(**dict(shown), graph=graph_of(loaded), sequences=search.sequences, policies=search.policies)
 
 
 @routes("PATCH", "/models/<int:model_id>", Who.OPERATOR)

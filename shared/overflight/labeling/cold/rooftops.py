@@ -6,6 +6,7 @@ import shapely
 from overflight.imagery.pixels import Patch
 from overflight.labeling.cold.guesses import Guesses
 from overflight.roofs.features import ROOF_FEATURES
+from overflight.roofs.filters import Filters
 from overflight.roofs.grouping import group
 from overflight.roofs.joining import joined_outlines, outline_support
 from overflight.roofs.offer import Offer, coarsened
@@ -15,9 +16,9 @@ _EVEN, _SOFTNESS = 15.5, 3.3  # the sum of fit and belief at an even chance, and
 _MOST_A_MEGAPIXEL = 6000
 
 
-def rooftops(patch: Patch, resolution_m: float) -> Guesses:
+def rooftops(patch: Patch, resolution_m: float, filters: Filters | None = None) -> Guesses:
     pixels, valid, scale = coarsened(patch.pixels, patch.valid, resolution_m)
-    grouping = group(pixels, valid, resolution_m * scale, patch.angles)
+    grouping = group(pixels, valid, resolution_m * scale, patch.angles, filters=filters)
     offer = Offer(grouping, pixels, valid, scale, patch.valid)
     if not len(offer.members):
         return Guesses(shapely.empty(0), np.zeros((0, len(ROOF_FEATURES) + 7)))
