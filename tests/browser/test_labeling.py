@@ -352,10 +352,11 @@ def test_a_bad_edit_costs_only_itself_and_a_lost_project_holds_up_no_other(proje
     ]
     with project.desk("ada", "settings") as ada:
         page, prefix = ada.page, f"overflight.outbox.{api('GET', 'me')['account']}"
+        page.goto("/healthz")  # where nothing sends them
         for order, (project_id, edit) in enumerate(left):
             entry = {"projectId": project_id, "order": order, "edit": edit | {"key": f"left-over-{order}"}}
             page.evaluate("(item) => localStorage.setItem(...item)", [f"{prefix}.left-over-{order}", json.dumps(entry)])
-        page.reload()
+        page.goto("/account")
         expect(page.get_by_role("alert")).to_contain_text("2 edits refused: That edit was never saved")
         expect(page.locator(".save-status")).to_contain_text("1 not saved yet")
         page.get_by_role("button", name="Discard").click()

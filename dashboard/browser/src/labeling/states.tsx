@@ -1,7 +1,9 @@
 // What the labeling page shows when it has no question.
 
 import { CircleAlert, CloudOff, Images, KeyRound, PartyPopper, Pause, ScanSearch } from "lucide-preact";
+import { useEffect } from "preact/hooks";
 import { ApiError, isPassing } from "../api/client";
+import { queries } from "../api/queries";
 import { useIsOperator, useProject } from "../app/context";
 import { toProject } from "../app/links";
 import { JobProgress } from "../jobs/progress";
@@ -20,6 +22,11 @@ export function Off({ loop }: { loop: Loop }) {
   const { id, cover_image_id } = useProject();
   const isOperator = useIsOperator();
   const isPaused = loop.candidates > 0;
+  useEffect(() => {
+    if (cover_image_id !== null) return;
+    const timer = setInterval(() => queries.invalidateQueries({ queryKey: ["project", id] }), 3000);
+    return () => clearInterval(timer);
+  }, [cover_image_id]);
   if (cover_image_id === null) {
     const add = (
       <LinkButton kind="primary" href={toProject(id, "imagery")}>
