@@ -81,7 +81,7 @@ def log_in(page, name):
 
 class Project:
     def __init__(self, people, visit, folder):
-        self.people, self.api, self.visit, self.folder, self.outlines = people, people["ada"], visit, folder, {}
+        self.people, self.api, self.visit, self.folder, self.outlines = people, people["owner"], visit, folder, {}
         self.id = self.api.new_project(folder.name, "cover")
         self.path = f"projects/{self.id}"
         four_bands = paint(scatter(SHAPE, 1), SHAPE)[..., [0, 1, 2, 1]]
@@ -129,8 +129,8 @@ class Project:
 
 @pytest.fixture(scope="module")
 def people(served):
-    ada = Client(served.url).join(served.link, "ada")
-    return {"ada": ada} | {name: ada.invite(name, "labeler") for name in ("bo", "cy")}
+    owner = Client(served.url).join(served.link, "owner")
+    return {"owner": owner} | {name: owner.invite(name, "labeler") for name in ("early", "late")}
 
 
 @pytest.fixture
@@ -151,34 +151,34 @@ def restart(served):
 
 
 def test_keys_answer_undo_goes_back_and_a_held_key_answers_once(project):
-    with project.desk("ada") as ada:
-        page = ada.page
+    with project.desk("owner") as owner:
+        page = owner.page
         page.get_by_label("Shown twice").fill("0")
         page.get_by_role("button", name="Start labeling").click()
-        ada.answer("ynbu12")
+        owner.answer("ynbu12")
         for _ in range(3):
-            ada.undo()
-        ada.answer("nnb")
+            owner.undo()
+        owner.answer("nnb")
 
-        ada.given[ada.shown()] = "unsure"
+        owner.given[owner.shown()] = "unsure"
         page.evaluate("""async () => {
             for (const key of "uy")
                 await document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
         }""")  # the second comes before the next candidate is drawn
 
-        ada.given[ada.shown()] = "yes"
+        owner.given[owner.shown()] = "yes"
         page.keyboard.down("y")
         for _ in range(3):
-            question = ada.shown()
+            question = owner.shown()
             page.keyboard.down("y")
         page.keyboard.up("y")
 
-        looks = [ada.pixels()]
+        looks = [owner.pixels()]
         for key in "fcf":
             page.keyboard.press(key)
-            looks.append(until(lambda: (now := ada.pixels()) not in looks and now))
+            looks.append(until(lambda: (now := owner.pixels()) not in looks and now))
         page.keyboard.press("c")
-        until(lambda: ada.pixels() == looks[0])
+        until(lambda: owner.pixels() == looks[0])
         page.keyboard.press("h")
         expect(page.locator(".stage > .scene path")).to_have_count(0)
         page.keyboard.press("e")
@@ -192,138 +192,140 @@ def test_keys_answer_undo_goes_back_and_a_held_key_answers_once(project):
         expect(page.locator(".own-words")).to_have_text("Lawns count.")
         page.keyboard.press("n")
         page.keyboard.press("Escape")
-        assert ada.shown() == question
+        assert owner.shown() == question
 
         link = page.get_by_role("link", name="Open on the map").get_attribute("href")
         x, y = map(int, re.fullmatch(rf"/{project.path}/edit\?image=\d+&x=(\d+)&y=(\d+)", link).groups())
-        ada.says("Saved")
+        owner.says("Saved")
         expect(page.locator("dt:text-is('Your labels') + dd")).to_have_text("8")
-    project.holds_exactly(ada, undone=3)
+    project.holds_exactly(owner, undone=3)
     assert project.outlines[question].envelope.centroid.distance(shapely.Point(x, y)) < 1
     assert project.api("GET", f"{project.path}/labelers")["items"][0]["seconds_each"] > 0
 
 
 def test_a_sheet_saves_only_what_is_marked_and_touch_does_what_keys_do(project):
     project.start()
-    with project.desk("bo", "label?grid=1", has_touch=True) as bo:
-        page, cells = bo.page, bo.page.locator(".cell")
-        first = bo.sheet()
+    with project.desk("early", "label?grid=1", has_touch=True) as early:
+        page, cells = early.page, early.page.locator(".cell")
+        first = early.sheet()
         for key in ("y", "b", "ArrowDown", "u", "n", "ArrowLeft", "Backspace"):
             page.keyboard.press(key)
         below = cells.evaluate_all("cells => cells.filter((cell) => cell.offsetTop === cells[0].offsetTop).length") + 2
         for _ in range(2):
             cells.nth(23).tap()
         page.keyboard.press("Enter")
-        bo.given = {first[0]: "yes", first[1]: "rough", first[below]: "unsure", first[23]: "no"}
-        bo.says("Saved")
-        assert bo.sheet()[:20] == [question for question in first if question not in bo.given]
+        early.given = {first[0]: "yes", first[1]: "rough", first[below]: "unsure", first[23]: "no"}
+        early.says("Saved")
+        assert early.sheet()[:20] == [question for question in first if question not in early.given]
 
-        second = bo.sheet()
+        second = early.sheet()
         page.keyboard.press("Shift+N")
         page.get_by_role("button", name="Submit 24 answers").tap()
         page.get_by_role("button", name="Undo").tap()
-        assert bo.sheet() == second
+        assert early.sheet() == second
 
         page.get_by_role("button", name="Grid").tap()
         page.wait_for_selector(".single[data-drawn]")
         for name, meaning in (("Yes", "yes"), ("Badly outlined", "rough")):
-            bo.given[bo.shown()] = meaning
+            early.given[early.shown()] = meaning
             page.get_by_role("button", name=name).tap()
-        bo.says("Saved")
-    project.holds_exactly(bo, undone=24)
+        early.says("Saved")
+    project.holds_exactly(early, undone=24)
 
 
 def test_two_labelers_share_nothing_by_accident_and_an_operator_rules_on_what_they_share_on_purpose(project):
     project.start()
-    with project.desk("bo") as bo, project.desk("cy") as cy:
+    with project.desk("early") as early, project.desk("late") as late:
         for _ in range(6):
-            bo.answer("y")
-            cy.answer("n")
-        bo.says("Saved")
-        cy.says("Saved")
-        project.holds_exactly(bo, cy)
-        assert len({project.outlines[question] for question in [*bo.given, *cy.given]}) == 12
+            early.answer("y")
+            late.answer("n")
+        early.says("Saved")
+        late.says("Saved")
+        project.holds_exactly(early, late)
+        assert len({project.outlines[question] for question in [*early.given, *late.given]}) == 12
 
         project.api("PATCH", f"{project.path}/labeling", {"repeat_share": 0.5})
-        firsts = {project.outlines[question]: question for question in bo.given}
-        cy.look_ahead()  # of its 23 more questions, all miss the even chance once in eight million
-        while project.outlines[[*cy.given][-1]] not in firsts:
-            cy.answer("n")
-        cy.says("Saved")
-    repeat = [*cy.given][-1]
+        firsts = {project.outlines[question]: question for question in early.given}
+        late.look_ahead()  # of its 23 more questions, all miss the even chance once in eight million
+        while project.outlines[[*late.given][-1]] not in firsts:
+            late.answer("n")
+        late.says("Saved")
+    repeat = [*late.given][-1]
     disputed = firsts[project.outlines[repeat]]
 
-    with project.desk("ada", "team") as ada:
-        page, disputes = ada.page, ada.page.get_by_role("region", name="Disputes")
-        expect(disputes.get_by_role("listitem")).to_have_text(["Yessaid bo", "Nothing heresaid cy"])
-        expect(page.get_by_role("figure", name="bo and cy").locator("tbody td")).to_have_text(list("001" + "0" * 13))
-        ada.answer("u")
-        ada.undo()
-        ada.answer("b")
+    with project.desk("owner", "team") as owner:
+        page, disputes = owner.page, owner.page.get_by_role("region", name="Disputes")
+        expect(disputes.get_by_role("listitem")).to_have_text(["Yessaid early", "Nothing heresaid late"])
+        expect(page.get_by_role("figure", name="early and late").locator("tbody td")).to_have_text(
+            list("001" + "0" * 13)
+        )
+        owner.answer("u")
+        owner.undo()
+        owner.answer("b")
         expect(disputes).to_contain_text("No dispute is left")
-        ada.says("Saved")
-        labels = {question: "no" for question in cy.given if question != repeat} | bo.given | {disputed: "rough"}
-        project.holds_exactly(bo, cy, ada, undone=1, labels=labels)
+        owner.says("Saved")
+        labels = {question: "no" for question in late.given if question != repeat} | early.given | {disputed: "rough"}
+        project.holds_exactly(early, late, owner, undone=1, labels=labels)
 
         page.get_by_role("button", name="Pause labeling").click()
-        page.get_by_role("region", name="Labelers").get_by_role("row", name="cy").get_by_role("button").click()
+        page.get_by_role("region", name="Labelers").get_by_role("row", name="late").get_by_role("button").click()
         page.get_by_role("dialog").get_by_role("button", name="Take back").click()
-        expect(page.get_by_role("region", name="History")).to_contain_text("by ada")
-        expect(page.get_by_text(f"Took back {len(cy.given)} edits")).to_be_visible()
-    project.holds_exactly(bo, ada, undone=1 + len(cy.given), labels=bo.given | {disputed: "rough"})
+        expect(page.get_by_role("region", name="History")).to_contain_text("by owner")
+        expect(page.get_by_text(f"Took back {len(late.given)} edits")).to_be_visible()
+    project.holds_exactly(early, owner, undone=1 + len(late.given), labels=early.given | {disputed: "rough"})
 
 
 def test_no_answer_is_lost_or_doubled_by_a_dropped_connection_a_reload_or_a_second_tab(project):
     project.start()
-    with project.desk("bo") as bo:
-        page, context, warnings = bo.page, bo.page.context, []
+    with project.desk("early") as early:
+        page, context, warnings = early.page, early.page.context, []
         page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
-        bo.look_ahead()
+        early.look_ahead()
         page.route("**/edits", lambda route: (route.fetch(), route.abort()), times=1)  # saved, but the receipt is lost
-        bo.answer("y")
-        bo.says("Saved")
+        early.answer("y")
+        early.says("Saved")
 
         context.set_offline(True)
-        bo.answer("nby")
-        bo.undo()
-        bo.says("4 not saved yet: no connection")
+        early.answer("nby")
+        early.undo()
+        early.says("4 not saved yet: no connection")
         context.route("**/edits", lambda route: route.fulfill(status=500))
         context.set_offline(False)
         page.reload()
         assert warnings == ["beforeunload"]
-        assert not bo.look_ahead() & bo.given.keys()
-        bo.answer("u")
+        assert not early.look_ahead() & early.given.keys()
+        early.answer("u")
 
         (other := context.new_page()).goto("/account")
         expect(other.locator(".save-status")).to_contain_text("5 not saved yet")
         assert len(project.edits()) == 1
         context.unroute("**/edits")
-        bo.says("Saved")
+        early.says("Saved")
         expect(other.locator(".save-status")).to_have_count(0)
-        bo.forgive(CUT_OFF, "status of 500")
-    project.holds_exactly(bo, undone=1)
+        early.forgive(CUT_OFF, "status of 500")
+    project.holds_exactly(early, undone=1)
 
 
 def test_answers_outlast_a_login_and_are_never_saved_as_somebody_else(project):
     project.start()
-    with project.desk("bo") as bo:
-        page, context = bo.page, bo.page.context
+    with project.desk("early") as early:
+        page, context = early.page, early.page.context
 
         def elsewhere(name):
             (other := context.new_page()).goto("/account")
             log_in(other, name)
             other.close()
 
-        bo.look_ahead()
+        early.look_ahead()
         context.clear_cookies()
-        bo.answer("yn")
-        bo.says("2 not saved yet: you are logged outLog in")
-        elsewhere("bo")  # which leaves this page's CSRF token stale
-        bo.says("Saved")
+        early.answer("yn")
+        early.says("2 not saved yet: you are logged outLog in")
+        elsewhere("early")  # which leaves this page's CSRF token stale
+        early.says("Saved")
 
         context.clear_cookies()
-        bo.answer("bu")
-        elsewhere("cy")
+        early.answer("bu")
+        elsewhere("late")
         with page.expect_response(lambda response: response.url.endswith("/edits") and response.status == 401):
             pass
         assert len(project.edits()) == 2
@@ -331,10 +333,10 @@ def test_answers_outlast_a_login_and_are_never_saved_as_somebody_else(project):
         page.close()
         context.clear_cookies()
         (page := context.new_page()).goto("/account")
-        log_in(page, "bo")
+        log_in(page, "early")
         until(lambda: len(project.edits()) == 4)
-        bo.forgive("status of 401", "status of 400")
-    project.holds_exactly(bo)
+        early.forgive("status of 401", "status of 400")
+    project.holds_exactly(early)
 
 
 def test_a_bad_edit_costs_only_itself_and_a_lost_project_holds_up_no_other(project):
@@ -350,8 +352,8 @@ def test_a_bad_edit_costs_only_itself_and_a_lost_project_holds_up_no_other(proje
         (project.id, {"kind": "undo", "undone_key": "never-made"}),
         (project.id, draw),
     ]
-    with project.desk("ada", "settings") as ada:
-        page, prefix = ada.page, f"overflight.outbox.{api('GET', 'me')['account']}"
+    with project.desk("owner", "settings") as owner:
+        page, prefix = owner.page, f"overflight.outbox.{api('GET', 'me')['account']}"
         page.goto("/healthz")  # where nothing sends them
         for order, (project_id, edit) in enumerate(left):
             entry = {"projectId": project_id, "order": order, "edit": edit | {"key": f"left-over-{order}"}}
@@ -363,24 +365,24 @@ def test_a_bad_edit_costs_only_itself_and_a_lost_project_holds_up_no_other(proje
         page.get_by_role("dialog").get_by_role("button", name="Discard").click()
         expect(page.locator(".save-status")).to_have_count(0)
         assert page.evaluate("localStorage.length") == 0
-        ada.forgive("status of 400", "status of 404")
+        owner.forgive("status of 400", "status of 404")
     assert [edit["kind"] for edit in project.edits()] == ["draw"]
 
 
 def test_a_killed_server_loses_nothing(project, served, restart):
     project.start()
-    with project.desk("bo") as bo:
-        bo.look_ahead()
-        bo.answer("ynb")
-        bo.says("Saved")
-        bo.answer("y")
+    with project.desk("early") as early:
+        early.look_ahead()
+        early.answer("ynb")
+        early.says("Saved")
+        early.answer("y")
         served.process.kill()
         served.process.wait()
-        bo.answer("nu")
-        bo.says(re.compile("[23] not saved yet: no connection"))
+        early.answer("nu")
+        early.says(re.compile("[23] not saved yet: no connection"))
         restart()
-        bo.says("Saved")
-        bo.answer("y")
-        bo.says("Saved")
-        bo.forgive(CUT_OFF)
-    project.holds_exactly(bo)
+        early.says("Saved")
+        early.answer("y")
+        early.says("Saved")
+        early.forgive(CUT_OFF)
+    project.holds_exactly(early)

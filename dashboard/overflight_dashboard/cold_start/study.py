@@ -14,6 +14,7 @@ from overflight.labeling.advice import Strategy
 from overflight.labeling.labeler import Labeler
 from overflight.labels.importing import read_marks
 from overflight.labels.marks import Meaning
+from overflight.labels.survey import Form
 from overflight.outputs import publish, refuse_to_replace
 from overflight.plans.plan import Json, Runner
 from overflight.reports.page import Line, Page
@@ -48,6 +49,8 @@ def cold_start(
     marks = read_marks(labels, rasters, target)
     if unlabelled := [raster.name for number, raster in enumerate(rasters) if number not in marks]:
         raise InputError(f"{unlabelled[0]} has no labels, so the simulated labeler could not answer for it.")
+    if marks[0].form is Form.POINTS:
+        raise InputError(f"{labels} holds points, which cannot tell the simulated labeler whether an outline is right.")
     truth = {number: own.shapes[own.meanings == Meaning.YES] for number, own in marks.items()}
     stops = sorted({most, *(stop for stop in _STOPS if stop < most)})
 

@@ -38,7 +38,7 @@ def good_enough(target: Target) -> float:
 
     Crowns have no sharp edge, so many a fair outline of one is called rough, and their scores run low.
     """
-    return 0.07 if target.is_round else 0.4
+    return 0.2 if target.is_round else 0.4
 
 
 def of_outlines(pool: Pool, said: Verdicts) -> Judges:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import shapely
 
-from overflight.evaluation.matching import OUTLINE_IOU, close_pairs
+from overflight.evaluation.matching import close_pairs
 from overflight.imagery.ground import Shapes
 from overflight.labels.drawing import ellipses
 from overflight.labels.marks import Meaning
@@ -46,8 +46,7 @@ class Labeler:
         if self._target.is_scored_by_pixels(self._form):
             is_right = share >= _FULL
         else:
-            pairs = close_pairs(np.array([outline]), self._truth[question.image], self._form, 0)
-            is_right = bool((pairs.closeness > OUTLINE_IOU).any())
+            is_right = len(close_pairs(np.array([outline]), self._truth[question.image], self._form, 0).found) > 0
         if is_right:
             return Meaning.YES
         holds_one = (shapely.area(pieces) > shapely.area(ground.geometries[ground.query(outline)]) / 2).any()
