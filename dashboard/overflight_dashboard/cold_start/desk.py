@@ -17,7 +17,7 @@ from overflight.labeling.labeler import Question
 from overflight.labels.marks import Meaning
 
 _AT_A_TIME = 10  # answers, after which the labeler lets the loop catch up
-_POLL_S = 0.25
+_LEAST_PAUSE_S, _MOST_PAUSE_S = 0.3, 2.0
 
 
 class Api:
@@ -37,8 +37,9 @@ class Api:
         return json.loads(self.raw(method, path, body))
 
     def until(self, path: str, is_done: Callable[[Any], bool]) -> Any:
+        began = time.monotonic()
         while not is_done(state := self("GET", path)):
-            time.sleep(_POLL_S)
+            time.sleep(min(_LEAST_PAUSE_S + (time.monotonic() - began) / 10, _MOST_PAUSE_S))
         return state
 
 
