@@ -170,6 +170,15 @@ class TestImagery:
         job = owner.finish(owner("POST", f"projects/{project}/images", body | {"resolution_m": 0.2}))
         assert owner("GET", f"images/{job['image_ids'][0]}")["facts"]["area_m2"] == pytest.approx(400)
 
+    def test_one_resolution_is_not_given_to_images_that_plainly_differ(self, owner, tmp_path):
+        project, uploads = owner.new_project(), []
+        for name, scale in (("near", 0.1), ("far", 2000)):
+            (tmp_path / f"{name}.pgw").write_text(f"{scale}\n0\n0\n{-scale}\n0\n0\n")
+            photo = write_image(tmp_path / f"{name}.png", np.ones((9, 9), np.uint8), crs=None)
+            uploads += [owner.upload(project, path) for path in (photo, tmp_path / f"{name}.pgw")]
+        body = {"upload_ids": uploads, "resolution_m": 0.1}
+        assert "near.png, far.png have no CRS" in owner.refused("POST", f"projects/{project}/images", body)
+
     def test_a_truncated_image_fails_alone(self, owner, scenes, tmp_path):
         project = owner.new_project()
         (tmp_path / "cut.tif").write_bytes(scenes.unseen.image.read_bytes()[:300_000])

@@ -250,7 +250,7 @@ class TestTheMap:
         )
 
         training = {"project_id": project, "kind": "train", "operators": "match_colours,threshold,components"}
-        assert "complete" in owner.finish(owner("POST", "jobs", training), "failed")["error"]
+        assert "complete" in owner.refused("POST", "jobs", training, 409)
         send(owner, project, "complete", image_id=image, rings=rings(shapely.box(0, 0, 672, 560)), job_id=job)
         assert owner("GET", f"images/{image}")["labels"] == len(scenes.unseen.truth)
         owner.add_labels(project, write_shapes(tmp_path / "more.gpkg", [shapely.box(660, 550, 670, 558)]))
@@ -280,6 +280,10 @@ def test_answers_outlive_a_killed_server_and_its_jobs_go_on(tmp_path, scenes):
         image = first.add_image(project, scenes.unseen.image)
         first("PATCH", f"projects/{project}/labeling", {"is_on": True, "size_m": 10})
         round_id = until(lambda: first("GET", f"projects/{project}/labeling")["round"])["id"]
+        first("POST", f"jobs/{round_id}/cancel")
+        assert "cancelled" in until(lambda: first("GET", f"projects/{project}/labeling")["error"])
+        first("POST", f"jobs/{round_id}/retry")
+        assert first("GET", f"projects/{project}/labeling")["error"] is None
         send(first, project, "draw", image_id=image, rings=rings(BOXES[0]))
         served.process.kill()
     with serve(tmp_path / "workspace", "--workers", 1) as served:

@@ -134,6 +134,8 @@ def _batches(path: Path, scratch: Path) -> Iterator[tuple[str | None, Shapes, li
 
     A batch is the file's CRS, some shapes and, if they are marks, their `COLUMNS`.
     """
+    if path.suffix.lower() == ".shp" and not any(path.with_suffix(ending).exists() for ending in (".shx", ".SHX")):
+        raise LabelError(f"{path} is only one part of a Shapefile. Its .shx, .dbf and .prj files must come with it.")
     with crs_optional():
         warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's remarks on shapes that are mended here
         try:

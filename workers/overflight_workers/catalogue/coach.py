@@ -107,7 +107,9 @@ def _collect(workspace: Workspace, labeling: Labeling) -> bool:
             row = found(session, Labeling, labeling.project_id)
             setattr(row, column, None)
             if status and cause and column == "round_job_id":
-                row.error, row.wants_round = f"“{status.title}” stopped: {cause}", True
+                row.error = (
+                    f"Job {status.id} did not finish: {cause.rstrip('.')}. An operator can retrain on the Team page."
+                )
             elif cause:  # the next answer tries again
                 row.advice_error = f"The judge could not follow the labels: {cause}"
                 row.advised_revision, row.advised_asked = row.revision, row.asked

@@ -28,7 +28,7 @@ from overflight_workers.catalogue.tables import (
     new_folder,
 )
 from overflight_workers.catalogue.workspace import Workspace, found, missing, remove, removed_on_error
-from overflight_workers.errors import ConflictError
+from overflight_workers.errors import ConflictError, FieldError
 
 KIND = "ingest"
 
@@ -43,6 +43,7 @@ def add(
 ) -> int:
     """Queue the job that adds uploaded files, and files that the caller has found to be allowed. All or none."""
     uploaded = uploads.finished(workspace, project, upload_ids)
+    seen: list[Raster] = []
     with ExitStack() as folders:
 
         def incoming(name: str, location: str | None, files: Sequence[Upload] = ()) -> tuple[Image, Incoming]:
@@ -52,15 +53,16 @@ def add(
             for file in files:
                 uploads.link_into(workspace, project, file, folder, sidecar_name(file.name, name))
             if location is None:
-                check_upload(folder / name, resolution_m)
+                seen.append(check_upload(folder / name, resolution_m or 1))
             elif "://" not in location:
-                check_image(Path(location), resolution_m)
+                seen.append(check_image(Path(location), resolution_m or 1))
             return image, Incoming(source=location or str(folder / name), resolution_m=resolution_m, out=folder)
 
         new = [incoming(files[0].name, None, files) for files in _with_sidecars(uploaded)]
         new += [incoming(PurePosixPath(location).name, location) for location in dict.fromkeys(locations)]
         if not new:
             raise InputError("Choose at least one image.")
+        _refuse_unscaled([raster for raster in seen if raster.crs is None], resolution_m)
         images, job = [image for image, _ in new], ingest_job([each for _, each in new])
         with workspace.write() as session:
             _refuse_namesakes(session, project, images)
@@ -71,6 +73,19 @@ def add(
                 image.job_id = job_id
     uploads.discard(workspace, project, uploaded)
     return job_id
+
+
+def _refuse_unscaled(rasters: Sequence[Raster], resolution_m: float | None) -> None:
+    """One resolution serves all that have no CRS, so whoever gives it must know which those are."""
+    names = ", ".join(raster.name for raster in rasters[:10]) + (f" and {len(rasters) - 10} more" * (len(rasters) > 10))
+    scales = [abs(raster.to_map.determinant) ** 0.5 for raster in rasters if not raster.to_map.is_identity]
+    if scales and max(scales) > 1.1 * min(scales):
+        raise InputError(f"{names} have no CRS, and their world files give pixels of different sizes. Add them apart.")
+    if rasters and resolution_m is None:
+        asked = "has no CRS, so its scale is unknown. Give the metres a pixel."
+        if len(rasters) > 1:
+            asked = "have no CRS. Give the metres a pixel for all of these, or add them apart if they differ."
+        raise FieldError("resolution_m", f"{names} {asked}")
 
 
 def _with_sidecars(files: Sequence[Upload]) -> list[list[Upload]]:

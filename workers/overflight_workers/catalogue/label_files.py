@@ -19,7 +19,7 @@ from overflight.labels.survey import Form
 from overflight.targets import TARGETS
 from overflight_workers.catalogue import images as imagery
 from overflight_workers.catalogue import labels
-from overflight_workers.catalogue.tables import Image, Import, Label, Project
+from overflight_workers.catalogue.tables import Image, Import, Label, LabelCount, Project
 from overflight_workers.catalogue.workspace import Workspace
 from overflight_workers.errors import ConflictError
 
@@ -44,6 +44,17 @@ def labelled(workspace: Workspace, images: Sequence[Image]) -> list[Image]:
         which = images[0].name if len(images) == 1 else "these images"
         raise ConflictError(f"There are no labels on {which} yet. Import some first, or label them here.")
     return chosen
+
+
+def refuse_incomplete(workspace: Workspace, images: Sequence[Image]) -> None:
+    """Answers alone do not say what is background."""
+    with workspace.read() as session:
+        counts = select(LabelCount.image_id).join(Image).where(Image.project_id == images[0].project_id)
+        if set(session.scalars(counts.where(LabelCount.complete_m2 > 0))).isdisjoint(image.id for image in images):
+            raise ConflictError(
+                "This needs some ground on which everything is labelled. Mark an area as complete on the Edit page, or "
+                "import labels. The labeling loop needs none, and makes versions by itself."
+            )
 
 
 def form_of(session: Session, project: Project) -> Form:

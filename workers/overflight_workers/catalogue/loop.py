@@ -30,10 +30,12 @@ from overflight_workers.catalogue.tables import (
     Version,
 )
 from overflight_workers.catalogue.workspace import Workspace, found, removed_on_error
+from overflight_workers.errors import ConflictError
 
 ROUND, ADVICE = "round", "advice"
 _MOST_FOLLOWED = 20_000  # labels, of each origin. Rounds learn from all
 _CHECKPOINT_GROWTH = 1.1
+_EARLY = 200  # marks
 
 
 def count_edits(session: Session, project_id: int, *conditions: Any) -> int:
@@ -67,9 +69,21 @@ def place_round(workspace: Workspace, project: Project) -> None:
             row.edits_at_round = edits
 
 
+def retry_round(workspace: Workspace, project: Project, job_id: int) -> None:
+    with workspace.read() as session:
+        labeling = found(session, Labeling, project.id)
+    if max(labeling.round_job_id or 0, labeling.pool_job_id or 0) > job_id:
+        raise ConflictError(f"A newer retraining has taken the place of job {job_id}.")
+    workspace.ledger.retry_on_server(job_id)
+    with workspace.write() as session:
+        labeling = found(session, Labeling, project.id)
+        labeling.round_job_id, labeling.error = job_id, None
+
+
 def file_round(workspace: Workspace, project: Project, job_id: int, made: Round) -> None:
     if made.model:
-        note = f"From {sum(made.marks.values()):,} labels, in the labeling view"
+        count = sum(made.marks.values())
+        note = f"From {count:,} answers and marks" + ". It is early, so expect many errors" * (count < _EARLY)
         models.add(workspace, project, made.model, note, job_id, is_from_labeling=True)
     with workspace.write() as session:
         labeling = found(session, Labeling, project.id)

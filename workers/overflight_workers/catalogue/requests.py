@@ -56,6 +56,7 @@ class _OnImages(Request):
         draft.images = imagery.ready(draft.workspace, draft.project, self.image_ids)
         if only_labelled:
             draft.images = label_files.labelled(draft.workspace, draft.images)
+            label_files.refuse_incomplete(draft.workspace, draft.images)
         angles = self.model_dump(include={name for name in type(self).model_fields if name.endswith("_deg")})
         return api.rasters_at(imagery.rasters_of(draft.workspace, draft.project, draft.images), None, angles, self.time)
 

@@ -38,17 +38,16 @@ export function pace({ stage, units_per_s: rate, left_s }: Job) {
   return [speed, `${duration(left_s)} left`];
 }
 
-function doing({ stage, share }: Job) {
+/** The present stage, and how far it has come. Stages differ too much in length for one percentage of the job. */
+export function doing({ stage, share }: Job) {
   if (!stage) return "Finishing";
-  return share || stage.running ? stage.title : "Waiting for a worker";
+  if (!share && !stage.running) return "Waiting for a worker";
+  return stage.total ? `${stage.title}, ${percent((stage.done + stage.partial) / stage.total)}` : stage.title;
 }
 
 export const JobProgress = ({ job }: { job: Job }) => (
   <div class="stack close">
-    <div class="row tight small">
-      <span class="grow clip">{doing(job)}</span>
-      <span class="muted">{percent(job.share)}</span>
-    </div>
+    <span class="small clip">{doing(job)}</span>
     <Progress share={job.share} label={`Progress of ${job.title}`} />
     <span class="muted small clip">{pace(job).join(" · ") || "\u00a0"}</span>
   </div>

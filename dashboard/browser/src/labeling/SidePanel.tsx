@@ -1,7 +1,8 @@
 import { memo } from "preact/compat";
 import { Plot } from "../charts/Plot";
 import { Figures } from "../ui/facts";
-import { count, decimal, percent, plural } from "../ui/format";
+import { count, decimal, plural } from "../ui/format";
+import { doing } from "../jobs/progress";
 import { Notice } from "../ui/status";
 import type { Loop } from "./shapes";
 import { RetryLoop } from "./states";
@@ -66,7 +67,7 @@ const Doing = ({ isBusy, children }: { isBusy: boolean; children: string }) => (
 
 function network({ is_retraining, round, model_id, edits }: Loop) {
   if (!is_retraining) return model_id ? "The network is trained" : "The network waits for more labels";
-  return `${edits ? "The network is retraining" : "Looking for candidates"}${round ? `, ${percent(round.share)}` : ""}`;
+  return `${edits ? "The network is retraining" : "Looking for candidates"}${round ? `. ${doing(round)}` : ""}`;
 }
 
 export function SidePanel({ loop, own }: { loop: Loop; own: number }) {

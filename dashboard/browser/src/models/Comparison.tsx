@@ -9,7 +9,7 @@ const MEASURES: Record<string, (model: Model) => string> = {
   "Held-out F1": ({ held_out }) => decimal(held_out?.f1),
   "Held-out IoU": ({ held_out }) => decimal(held_out?.iou),
   "Average precision": ({ curve }) => decimal(curve?.average_precision),
-  "Labels learned from": ({ objects }) => count(objects),
+  "Objects learned from": ({ objects }) => count(objects),
   "Ground learned from": ({ ground_m2 }) => area(ground_m2),
   Threshold: ({ threshold }) => decimal(threshold),
   Policy: ({ policy }) => POLICIES[policy],

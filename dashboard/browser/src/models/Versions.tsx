@@ -75,7 +75,7 @@ export function Versions({ models, onShow }: { models: Model[]; onShow: (model: 
     },
     { title: "Precision", kind: "number", cell: ({ held_out }) => decimal(held_out?.precision) },
     { title: "Recall", kind: "number", cell: ({ held_out }) => decimal(held_out?.recall) },
-    { title: "Labels", kind: "number", cell: ({ objects }) => count(objects) },
+    { title: "Objects learned", kind: "number", cell: ({ objects }) => count(objects) },
     { title: "Actions", kind: "actions", cell: (model) => <Actions model={model} /> },
   ];
   const about = `Scored at the trained threshold, on ground held out. ${chosen ? `${versionName(chosen)} stays current when you train again.` : "The newest is current."}`;

@@ -18,7 +18,7 @@ import { PersonName, Standing } from "./PersonName";
 type OnLink = { onLink: (invitation: Invitation) => void };
 
 const ROLES = [
-  { value: "labeler", label: "Labeler", about: "Sees the maps of their projects" },
+  { value: "labeler", label: "Labeler", about: "Labels and sees the maps, once added in a project's Settings" },
   { value: "operator", label: "Operator", about: "Runs projects and jobs, and manages people" },
 ];
 

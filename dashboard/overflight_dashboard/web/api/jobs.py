@@ -19,7 +19,7 @@ from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, dow
 from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import orders, projects, requests
-from overflight_workers.catalogue.loop import ADVICE
+from overflight_workers.catalogue.loop import ADVICE, ROUND, retry_round
 from overflight_workers.catalogue.names import Id
 from overflight_workers.catalogue.requests import AnyRequest
 from overflight_workers.catalogue.tables import Order, OrderedImage, Project, User, Version
@@ -227,9 +227,12 @@ def cancel_job(job_id: int) -> JobShown:
 
 
 @routes("POST", "/jobs/<int:job_id>/retry", Who.OPERATOR)
-def retry_job(job_id: int) -> JobShown:
-    """Run what failed or never ran."""
-    workspace().ledger.retry_on_server(job_id)
+def retry_job(job_id: int, project: Project | None, order: Order | None) -> JobShown:
+    """Run what failed or never ran, with the labels and the model that the job began with."""
+    if project and order and order.kind == ROUND:
+        retry_round(workspace(), project, job_id)
+    else:
+        workspace().ledger.retry_on_server(job_id)
     return shown_one(job_id)
 
 

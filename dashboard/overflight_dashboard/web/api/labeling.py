@@ -161,7 +161,8 @@ def change_loop(user: User, project: Project, body: LoopChange) -> LoopShown:
         for name, value in changed.items():
             setattr(labeling, name, value)
         labeling.wants_round |= bool(changed.keys() & {"size_m", "seed"})
-        labeling.error = None if changed.keys() & {"is_on", "size_m"} else labeling.error
+        if labeling.error and changed.keys() & {"is_on", "size_m"}:
+            labeling.error, labeling.wants_round = None, True
         labeling.revision += 1
     return get_loop(user, project)
 
