@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/overflight demo $(ARGS)
 
 test: install $(VENV)/share/cityjson
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 check: install
 	$(BIN)/ruff check .
@@ -38,7 +38,7 @@ $(BUNDLE): $(BROWSER_SOURCES) | $(VENV)/installed
 $(VENV)/installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Overflight needs Python 3.11 or later: make PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps $(PIP_OPTIONS) --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 

@@ -31,6 +31,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_configure(config):
     """Spares the run's many processes from repeating each other's work. They inherit the environment."""
+    os.nice(19)  # the dashboard's workers lower their own priority, and would starve beside the other tests
     if hasattr(config, "workerinput"):
         return
     config.option.loadscopereorder = False  # or xdist would order the files by their number of tests

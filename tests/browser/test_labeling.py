@@ -86,7 +86,7 @@ class Project:
         self.path = f"projects/{self.id}"
         four_bands = paint(scatter(SHAPE, 1), SHAPE)[..., [0, 1, 2, 1]]
         self.api.add_image(self.id, write_image(folder / "park.tif", four_bands, photometric="RGB"))
-        for user in self.api("GET", "users")["items"][1:]:
+        for user in self.api("GET", "users")["items"]:
             self.api("PUT", f"{self.path}/members/{user['id']}")
 
     def start(self):

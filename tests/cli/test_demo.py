@@ -8,7 +8,7 @@ from serving import Client, serve
 
 
 def test_the_demo_maps_unseen_scenes_and_ends_in_the_dashboard(tmp_path):
-    with serve(tmp_path / "workspace", "--steps", 200, command="demo") as served:
+    with serve(tmp_path / "workspace", "--steps", 200, "--size", 448, command="demo") as served:
         client, shown = Client(served.url).join(served.link, "first"), {}
         for project in client("GET", "projects")["items"]:
             (job,) = client("GET", f"jobs?project_id={project['id']}&kind=detect")["items"]

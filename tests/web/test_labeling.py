@@ -295,6 +295,9 @@ def test_answers_outlive_a_killed_server_and_its_jobs_go_on(tmp_path, scenes):
         (tmp_path / "labels.zip").write_bytes(again("GET", f"projects/{project}/labels"))
         assert zipfile.ZipFile(tmp_path / "labels.zip").namelist() == ["unseen.gpkg"]
         assert {job["kind"] for job in again("GET", "jobs")["items"]} == {"ingest", "round"}
+        again("POST", f"projects/{project}/labeling/retrain")
+        while not (state := again("GET", f"projects/{project}/labeling"))["round"]:
+            assert state["is_retraining"]
 
 
 def test_a_simulated_labeler_gets_a_model_from_nothing(tmp_path, town, owner):

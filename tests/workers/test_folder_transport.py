@@ -23,4 +23,4 @@ def test_racing_readers_get_each_message_whole_and_once(tmp_path):
     with closing(Broker(url)) as broker, ThreadPoolExecutor(3) as pool:
         sending = pool.submit(broker.send, tickets)
         first, second = pool.map(read, [sending, sending])
-    assert sorted(first + second) == tickets
+    assert sorted(first + second) == [(ticket.work, ticket.unit_id) for ticket in tickets]

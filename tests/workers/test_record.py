@@ -11,7 +11,8 @@ from overflight_workers.record.tables import JobState
 
 @pytest.fixture
 def job_id(database, desk):
-    job_id = jobs.create(database, desk.job(100), "key")
+    with database.write() as connection:
+        job_id = jobs.create(connection, desk.job(100), "key")
     jobs.release(database, job_id, 0, 100)
     return job_id
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -25,6 +26,7 @@ _STEPS = 1000  # less than the default, so that both models are ready within thr
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path("overflight-demo"),
     steps: Annotated[int, typer.Option(metavar="N", help="Of each network's training.")] = _STEPS,
+    size: Annotated[int, typer.Option(min=256, max=4096, metavar="PX", help="The side of each scene.")] = 1024,
     workers: Workers = None,
     then_serve: Annotated[bool, typer.Option("--serve/--no-serve", help="Whether to end in the dashboard.")] = True,
     port: Port = USUAL_PORT,
@@ -40,8 +42,8 @@ def demo(
     ):
         folder, model = out / name, out / name / f"{target}.model"
         typer.echo(f"\nRendering a {name}, and learning its {target}", err=True)
-        _save(render, name, seeds, folder / "train")
-        _save(render, name, (1, 2), folder / "unseen")
+        _save(partial(render, size_px=size), name, seeds, folder / "train")
+        _save(partial(render, size_px=size), name, (1, 2), folder / "unseen")
         overflight.train(folder / "train", folder / "train", target, model, steps=steps, runner=runner)
         overflight.detect(folder / "unseen", model, folder / "results", runner=runner)
         scores = overflight.evaluate(folder / "unseen", model, folder / "unseen", folder / "results", runner=runner)

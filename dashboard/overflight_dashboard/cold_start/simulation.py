@@ -59,13 +59,12 @@ def label(
     for stop in stops:
         given += labeler.work(desk, stop - given)
         state, model = desk.settled(), None
-        if state["learned_edits"] < state["edits"]:  # as the loop would by itself, a minute after the last answer
-            api("POST", f"projects/{project}/labeling/retrain")
-            state = desk.settled()
         if state["model_id"]:
             (model := folder / str(stop)).write_bytes(api.raw("GET", f"models/{state['model_id']}/file"))
         reached.append(Stop(given, model, state["curve"][-1]["roc_area"]))
         say(given)
         if given < stop:  # nothing was left to ask
             break
+        if state["learned_edits"] < state["edits"] < stops[-1]:  # as the loop would by itself, in a minute's pause
+            api("POST", f"projects/{project}/labeling/retrain")
     return reached

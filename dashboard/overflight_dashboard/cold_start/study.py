@@ -24,7 +24,7 @@ from overflight.targets import target_named
 from overflight_dashboard.cold_start.simulation import Stop, label, own_dashboard
 
 HEADLINE = 500  # answers
-_STOPS = (50, 130, 250, 430, HEADLINE, 800, 1000)  # the loop retrains at these anyway, but for 500 and 1000
+_STOPS = (50, 130, 250, 430, HEADLINE, 800, 1000)  # the loop has just retrained at these, but for 500 and 1000
 
 
 def cold_start(
@@ -133,7 +133,7 @@ def _page(summary: Json, headlines: list[str]) -> Page:
         "A simulated labeler starts on train/ with no labels and no model, and answers through the dashboard's HTTP "
         "API. It sees an outline and the truth, gives one of the four answers, and never draws or errs. A tenth of "
         "its answers are the audit sample, and teach nothing. It waits for the judge after every ten answers, and for "
-        "each retraining. The loop retrains when labelers stop, so it does before each point. A point "
-        "is the model that the project then offered, scored on test/; no model scores 0."
+        "each retraining. A point is the model that the project offered at that moment, scored on test/; no model "
+        "scores 0. So at 500 and 1,000 answers the judge has seen them all, but the network only 430 and 800."
     )
     return page

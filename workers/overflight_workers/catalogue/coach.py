@@ -50,7 +50,7 @@ def _keep_on(workspace: Workspace, stop: threading.Event) -> None:
                 except (InputError, OSError, ShapelyError) as error:  # of this project alone
                     with suppress(NotFoundError), workspace.write() as session:  # unless the project was deleted
                         row = found(session, Labeling, project.id)
-                        row.error, row.wants_round = cause_of(error), True
+                        row.error, row.round_job_id = cause_of(error), row.round_job_id or None
         except Exception:  # the database may come back
             _log.exception("The labeling loops are held up")
             stop.wait(5)
@@ -73,8 +73,9 @@ def _coach(workspace: Workspace, project: Project, labeling: Labeling, advised_a
         advised_at[project.id] = time.monotonic() - _PAUSE_S
         _use_a_lull(workspace, labeling)
     may_advise = labeling.pool_job_id and time.monotonic() - advised_at.get(project.id, 0) > _PAUSE_S
-    may_be_due = labeling.wants_round or labeling.pool_job_id is None or (is_behind and may_advise)
-    if may_be_due and labeling.error is None and labeling.round_job_id is None and is_due(workspace, labeling):
+    is_wanted = labeling.wants_round or labeling.pool_job_id is None or labeling.round_job_id == loop.BEING_PLACED
+    may_be_due = is_wanted or (is_behind and may_advise)
+    if may_be_due and labeling.error is None and not labeling.round_job_id and is_due(workspace, labeling):
         loop.place_round(workspace, project)
     if may_advise and (is_behind or labeling.asked - labeling.advised_asked >= _REFILL_AFTER):
         advised_at[project.id] = time.monotonic()

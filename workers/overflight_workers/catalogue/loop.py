@@ -33,6 +33,7 @@ from overflight_workers.catalogue.workspace import Workspace, found, removed_on_
 from overflight_workers.errors import ConflictError
 
 ROUND, ADVICE = "round", "advice"
+BEING_PLACED = 0  # in place of a round's job, while its labels are written, so that it is never seen to be over
 _MOST_FOLLOWED = 20_000  # labels, of each origin. Rounds learn from all
 _CHECKPOINT_GROWTH = 1.1
 _EARLY = 200  # marks
@@ -55,7 +56,8 @@ def place_round(workspace: Workspace, project: Project) -> None:
         last_id = None if labeling.starts_afresh else labeling.pool_job_id
         previous = _pool(workspace, session, project, last_id)[0] if last_id else None
     with workspace.write() as session:  # first, so that a wish that comes while the labels are written is kept
-        found(session, Labeling, project.id).wants_round = False
+        row = found(session, Labeling, project.id)
+        row.wants_round, row.round_job_id = False, BEING_PLACED
     draft = Draft(workspace, project, None, imagery.ready(workspace, project))
     with removed_on_error(draft.folder):
         marked = label_files.with_labels(workspace, draft.images)
