@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from overflight_dashboard.cli import progress
+from overflight_workers import pace
 from overflight_workers.record.status import JobStatus, StageStatus
 from overflight_workers.record.tables import JobState
 
@@ -13,7 +14,8 @@ from overflight_workers.record.tables import JobState
 def show(monkeypatch):
     """Shows a stage of `total` units at each of some moments: (seconds, units done, shares reported)."""
     clock = SimpleNamespace(monotonic=lambda: 0.0)
-    monkeypatch.setattr(progress, "time", clock)
+    for module in (progress, pace):
+        monkeypatch.setattr(module, "time", clock)
 
     def show(display, total, *moments):
         with closing(display):

@@ -29,7 +29,7 @@ from overflight_workers.site import Site
 from overflight_workers.store import SERVER, Store
 
 _POLL_S = 0.2
-_NICENESS = 10  # of the main workers, so that pages and small jobs go first
+_NICENESS, _QUICK_NICENESS = 15, 7  # pages and saves go first, and then small jobs
 _UNFINISHED = select(tables.jobs).where(tables.jobs.c.state.in_([JobState.RUNNING, JobState.COMPUTED]))
 
 # Takes a job and the function that delivers it, and puts the report on record. After a crash it is called again.
@@ -70,7 +70,7 @@ class Conductor:
                 self._store.server_queue.mkdir()
                 local = replace(self._site, broker_url=(url := folder_url(self._store.server_queue)))
                 crews[Crew(self._database, local, niceness=_NICENESS)] = workers or usable_cores()
-            crews[Crew(self._database, local, only_quick=True)] = 1
+            crews[Crew(self._database, local, only_quick=True, niceness=_QUICK_NICENESS)] = 1
             for crew in crews:
                 stack.enter_context(closing(crew))
             self._resume()

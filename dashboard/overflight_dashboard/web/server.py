@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -18,13 +19,15 @@ from overflight_workers.catalogue import accounts, filing, uploads
 from overflight_workers.catalogue.coach import coaching
 from overflight_workers.catalogue.workspace import Workspace, open_workspace
 
-_THREADS = 12
+_THREADS = 48  # most of them wait, and must not keep a save from starting
+_SWITCH_S = 0.0005  # a writer gives up the GIL at each statement, and by default waits 5 ms to get it back
 
 
 @contextmanager
 def dashboard(settings: WebSettings, host: str, port: int, workers: int | None) -> Iterator[tuple[Any, str, Workspace]]:
     """A server that is yet to be run, its address and its workspace. Its jobs and labeling loops run already."""
     sources = Sources(settings.roots)
+    sys.setswitchinterval(_SWITCH_S)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a map asks for many tiles at once
     with open_workspace(settings.site()) as workspace:

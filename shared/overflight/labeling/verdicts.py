@@ -60,9 +60,9 @@ def outlines_of(pool: Pool, image: int, marks: Marks) -> Shapes:
 
 
 def shared_share(boxes: NDArray[Any], box: NDArray[Any]) -> NDArray[np.float64]:
-    """How much each of the boxes shares with the one, as a share of the smaller of the two."""
-    shared = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(axis=1)
-    smaller = np.minimum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), (box[2:] - box[:2]).prod())
+    """How much each of the boxes shares with the one, or with its partner, as a share of the smaller of the two."""
+    shared = (np.minimum(boxes[:, 2:], box[..., 2:]) - np.maximum(boxes[:, :2], box[..., :2])).clip(0).prod(axis=1)
+    smaller = np.minimum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), (box[..., 2:] - box[..., :2]).prod(axis=-1))
     return np.asarray(shared / np.maximum(smaller, 1e-9))
 
 

@@ -36,6 +36,7 @@ class Options(Data):
     form: Form
     seed: int
     strategy: Strategy
+    held: int
     out: Path
 
 
@@ -51,8 +52,13 @@ class Advised(Data):
     model: Path | None  # the pool's, with the new judge
 
 
-def advice_job(pool: Path, said: Sequence[Said], form: Form, seed: int, strategy: Strategy, folder: Path) -> Job:
-    """`said` is in the order in which it was said. It is written into `folder`, and so is the model."""
+def advice_job(
+    pool: Path, said: Sequence[Said], form: Form, seed: int, strategy: Strategy, held: int, folder: Path
+) -> Job:
+    """`said` is in the order in which it was said. It is written into `folder`, and so is the model.
+
+    Labelers have `held` open questions, which the judge may well choose again, so it chooses that many more.
+    """
     images, wkb, meanings, weights = zip(*said, strict=True) if said else ((), (), (), ())
     np.savez(
         path := folder / "said.npz",
@@ -63,7 +69,13 @@ def advice_job(pool: Path, said: Sequence[Said], form: Form, seed: int, strategy
         wkb_ends=np.cumsum([0, *map(len, wkb)]),
     )
     options = Options(
-        pool=File.at(Pool(pool).description), said=File.at(path), form=form, seed=seed, strategy=strategy, out=folder
+        pool=File.at(Pool(pool).description),
+        said=File.at(path),
+        form=form,
+        seed=seed,
+        strategy=strategy,
+        held=held,
+        out=folder,
     )
     return Job("advice", options.model_dump(mode="json"), "Follow the labels", small=True)
 
@@ -88,9 +100,10 @@ def _advise(unit: Unit) -> Json:
         audited += [audit.Audited(image, shapes[n], Meaning(meanings[n]), weights[n]) for n in rows[is_held]]
 
     pool = _pool(options.pool)
-    advice = follow(pool, teaching, held_back, options.seed, strategy=options.strategy, count=_QUESTIONS)
-    rows = np.concatenate([advice.audit_rows[:_AUDIT_QUESTIONS], advice.rows])
-    chances = [*advice.audit_weights[:_AUDIT_QUESTIONS].tolist(), *[None] * len(advice.rows)]
+    advice = follow(pool, teaching, held_back, options.seed, strategy=options.strategy, count=_QUESTIONS + options.held)
+    audits = _AUDIT_QUESTIONS + int(2 * audit.SHARE * options.held)
+    rows = np.concatenate([advice.audit_rows[:audits], advice.rows])
+    chances = [*advice.audit_weights[:audits].tolist(), *[None] * len(advice.rows)]
     asked = zip(pool.images[rows].tolist(), shapely.to_wkb(pool.outlines(rows), hex=True), chances, strict=True)
     if has_model := (pool.folder / MODEL).exists():
         model_with(load_model(pool.folder / MODEL), advice.judges).save(unit.out / MODEL)

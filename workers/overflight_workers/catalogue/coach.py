@@ -19,7 +19,7 @@ from overflight_workers.errors import ConflictError, NotFoundError
 from overflight_workers.executor import cause_of
 
 _POLL_S = 0.2
-_PAUSE_S = 1.0  # between two advices for one project, which would otherwise take a core and the record for themselves
+_PAUSE_S = 2.0  # between two advices for one project, which would otherwise take a core and the record for themselves
 _REFILL_AFTER = 100  # questions handed out
 _LULL_S, _WORTH_A_ROUND = 60, 1.1  # when labeling stops for this long, a round is worth this much growth in edits
 

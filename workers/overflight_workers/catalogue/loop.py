@@ -101,6 +101,7 @@ def place_advice(workspace: Workspace, project: Project, labeling: Labeling) -> 
         pool, numbers = _pool(workspace, session, project, labeling.pool_job_id or 0)
         last_edit_id = session.scalar(select(func.max(Edit.id))) or 0
         rows, form = _followed(session, project), label_files.form_of(session, project)
+        held = questions.count_held(session, project.id)
         facts = {
             "revision": labeling.revision,
             "pool_job_id": labeling.pool_job_id,
@@ -110,7 +111,7 @@ def place_advice(workspace: Workspace, project: Project, labeling: Labeling) -> 
     said = [Said(numbers[image_id], *rest) for image_id, *rest in rows if image_id in numbers]
     draft = Draft(workspace, project, None)
     with removed_on_error(draft.folder):
-        job = advice_job(pool, said, form, labeling.seed, labeling.strategy, draft.folder)  # type: ignore[arg-type]
+        job = advice_job(pool, said, form, labeling.seed, labeling.strategy, held, draft.folder)  # type: ignore[arg-type]
         with workspace.write() as session:
             found(session, Labeling, project.id).advice_job_id = draft.place(session, ADVICE, job, json.dumps(facts))
 

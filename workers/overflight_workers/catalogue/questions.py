@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from sqlalchemy import Select, delete, func, insert, select
 from sqlalchemy.orm import Session, aliased
 
-from overflight.imagery.ground import Shapes
 from overflight.labeling import audit
 from overflight.labeling.advice import MAY_SHARE
 from overflight.labeling.verdicts import NEAR_COPY_IOU, shared_share
@@ -24,6 +26,15 @@ def _waiting(project_id: int) -> Select[Question]:
 
 def count_waiting(session: Session, project_id: int) -> int:
     return session.scalar(select(func.count()).select_from(_waiting(project_id).subquery())) or 0
+
+
+def _held(project_id: int) -> Select[int, bytes]:
+    own = select(Question.image_id, Question.wkb).filter_by(project_id=project_id, is_answered=False)
+    return own.where(Question.held_until > time.time())
+
+
+def count_held(session: Session, project_id: int) -> int:
+    return session.scalar(select(func.count()).select_from(_held(project_id).subquery())) or 0
 
 
 def hand_out(session: Session, labeling: Labeling, user: User, count: int) -> list[Question]:
@@ -81,30 +92,29 @@ def refill(
     The judge that chose them knew neither of those that labelers hold now, nor of what was `marked` while it worked.
     """
     session.execute(delete(Question).where(Question.project_id == project_id, Question.user_id.is_(None)))
-    out = select(Question.image_id, Question.wkb).filter_by(project_id=project_id, is_answered=False)
-    taken = [*session.execute(out.where(Question.held_until > time.time())), *marked]
-    images, shapes = np.array([image_id for image_id, _ in taken]), _shapes([wkb for _, wkb in taken])
-    boxes, rows = shapely.bounds(shapes), []
+    taken = [*session.execute(_held(project_id)), *marked]
     audited = select(Question.wkb).where(Question.project_id == project_id, Question.audit_weight.is_not(None))
     answered = set(session.scalars(audited.where(Question.is_answered)))  # their labels may have been mended since
     offered = [question for question in offered if question[1] not in answered]
-    audit_images = np.array([image_id for image_id, _, weight in offered if weight is not None])
-    audit_shapes = _shapes([wkb for _, wkb, weight in offered if weight is not None])
-    for (image_id, wkb, weight), outline in zip(offered, _shapes([wkb for _, wkb, _ in offered]), strict=True):
-        rivals = shapes[(images == image_id) & (shared_share(boxes, np.array(outline.bounds)) > MAY_SHARE)]
-        if weight is None and _is_copy(outline, audit_shapes[audit_images == image_id]):
-            continue
-        # What the audit sample asks must not depend on what else is asked, so it gives way only to its own copies.
-        if not len(rivals) or (weight is not None and not _is_copy(outline, rivals)):
-            rows.append({"image_id": image_id, "wkb": wkb, "audit_weight": weight})
-    if rows:
+    is_audit = np.array([weight is not None for _, _, weight in offered], bool)
+    meets, copies = _clashes(offered, taken)
+    _, copies_audit = _clashes(offered, list(compress(offered, is_audit)))
+    # What the audit sample asks must not depend on what else is asked, so it gives way only to its own copies.
+    if kept := list(compress(offered, np.where(is_audit, ~copies, ~meets & ~copies_audit))):
+        rows = [{"image_id": image_id, "wkb": wkb, "audit_weight": weight} for image_id, wkb, weight in kept]
         session.execute(insert(Question.__table__).values(project_id=project_id), rows)  # type: ignore[arg-type]
 
 
-def _shapes(wkb: Sequence[bytes]) -> Shapes:
-    return np.asarray(shapely.from_wkb(np.array(wkb, object)))
-
-
-def _is_copy(outline: shapely.Geometry, others: Shapes) -> bool:
-    common = shapely.area(shapely.intersection(others, outline))
-    return bool((common > NEAR_COPY_IOU * (shapely.area(others) + outline.area - common)).any())
+def _clashes(ours: Sequence[Sequence[Any]], theirs: Sequence[Sequence[Any]]) -> NDArray[np.bool_]:
+    """For each of ours (image, outline), whether it is about the same thing as one of theirs, and whether a copy."""
+    images, other_images = (np.array([row[0] for row in rows], np.int64) for rows in (ours, theirs))
+    shapes, others = (shapely.from_wkb(np.array([row[1] for row in rows], object)) for rows in (ours, theirs))
+    own, other = shapely.STRtree(others).query(shapes)
+    is_near = images[own] == other_images[other]
+    is_near &= shared_share(shapely.bounds(shapes[own]), shapely.bounds(others[other])) > MAY_SHARE
+    own, pairs = own[is_near], (shapes[own[is_near]], others[other[is_near]])
+    common = shapely.area(shapely.intersection(*pairs))
+    clashes = np.zeros((2, len(ours)), bool)
+    clashes[0, own] = True
+    clashes[1, own[common > NEAR_COPY_IOU * (shapely.area(pairs[0]) + shapely.area(pairs[1]) - common)]] = True
+    return clashes

@@ -13,7 +13,7 @@ from sqlalchemy.sql.expression import FunctionElement
 from overflight_workers.errors import RecordError, SettingsError, first_line
 from overflight_workers.interrupts import uninterrupted
 
-_CONNECTIONS = 20  # opened only as threads need them
+_CONNECTIONS = 20  # kept open. There is no limit, since a thread may hold one while it asks for another
 
 
 class Now(FunctionElement[float]):
@@ -50,7 +50,7 @@ class Database:
         options = {"isolation_level": None, "timeout": 60} if self.is_sqlite else {"connect_timeout": 5}
         try:
             self._engine = create_engine(
-                parts, connect_args=options, pool_pre_ping=not self.is_sqlite, pool_size=_CONNECTIONS
+                parts, connect_args=options, pool_pre_ping=not self.is_sqlite, pool_size=_CONNECTIONS, max_overflow=-1
             )
         except (ImportError, NoSuchModuleError) as error:
             raise SettingsError(f"OVERFLIGHT_DATABASE_URL needs a driver that is not installed: {error}") from None

@@ -1,5 +1,6 @@
 """A project's imagery, where it may come from, and its tiles."""
 
+import threading
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -23,9 +24,11 @@ from overflight_workers.catalogue.facts import Facts
 from overflight_workers.catalogue.names import Id
 from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Image, LabelCount, Project, User
+from overflight_workers.crew import usable_cores
 from overflight_workers.record import tables
 
 routes = Routes("images")
+_CROPPERS = threading.Semaphore(max(usable_cores() // 2, 1))  # crops are fetched ahead, and leave cores for saves
 _WITH_STATE = (
     select(Image, LabelCount, tables.jobs.c.state)
     .outerjoin_from(Image, LabelCount)
@@ -138,4 +141,5 @@ def get_crop(
     project: Project, image: Image, left: int, top: int, right: int, bottom: int, query: Colouring
 ) -> Response:
     """A picture of these pixels of the image, at most 1024 across."""
-    return lasting(*pictures_of(project, image).crop(Window(top, left, bottom, right), query.false_colour))
+    with _CROPPERS:
+        return lasting(*pictures_of(project, image).crop(Window(top, left, bottom, right), query.false_colour))

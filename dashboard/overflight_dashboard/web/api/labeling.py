@@ -1,5 +1,6 @@
 """A project's labeling loop: its settings and state, its questions, its examples and its honest curves."""
 
+import threading
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -28,6 +29,7 @@ from overflight_workers.catalogue.workspace import found, missing
 from overflight_workers.errors import ConflictError
 
 routes = Routes("labeling")
+_DEALER = threading.Lock()  # questions are fetched ahead, so they queue here, and only one at a time is ahead of a save
 _LOOP = "/projects/<int:project_id>/labeling"
 
 
@@ -181,7 +183,7 @@ def retrain(user: User, project: Project) -> LoopShown:
 def take_questions(user: User, project: Project, body: Wanted) -> Questions:
     """The caller's open questions, filled up to `count`. Nobody else gets them for the next 15 minutes."""
     body.refuse_unless_from(user)
-    with workspace().write() as record:
+    with _DEALER, workspace().write() as record:
         held = questions.hand_out(record, _labeling(record, project), user, body.count)
     with workspace().read() as record:
         scenes = scenes_of(record, held)
