@@ -44,7 +44,7 @@ class Api:
 
 
 class HttpDesk:
-    """It waits for the judge and for each retraining, so that the result does not depend on the machine's speed."""
+    """It waits for the judge and for each retraining, so that a slow machine does not ask stale questions."""
 
     def __init__(self, api: Api, project_id: int, image_names: Sequence[str]) -> None:
         self._api, self._project = api, f"projects/{project_id}"
