@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from overflight.imagery.ground import Shapes, mended, moved
 from overflight.labeling.ground_marks import MarkedGround
+from overflight.labeling.verdicts import EMPTY
 from overflight.labels.area import polygons_in
 from overflight.labels.drawing import ellipses
 from overflight.labels.marks import Marks, Meaning
@@ -18,7 +19,7 @@ from overflight.objects.overlaps import part
 from overflight.targets import TARGETS
 from overflight.viewing.findings import Findings, standings
 
-_EMPTY, _UNCLEAR = (Meaning.NO, Meaning.ERASED), (Meaning.ROUGH, Meaning.UNSURE)
+_UNCLEAR = (Meaning.ROUGH, Meaning.UNSURE)
 _MOSTLY = 0.5
 _ERASED_IOU = 0.35  # a false object comes back in another shape, but an erased speck must not take a roof with it
 _HEIGHT_IOU = 0.7
@@ -38,7 +39,7 @@ def as_they_stand(marks: Marks, is_countable: bool) -> tuple[Shapes, NDArray[np.
     A thing gives way to a later outline of it, or to a later mark that calls most of its ground empty.
     For cover, the later of a yes and a no has the ground that they share.
     """
-    yes, empty = np.flatnonzero(marks.meanings == Meaning.YES), np.flatnonzero(np.isin(marks.meanings, _EMPTY))
+    yes, empty = np.flatnonzero(marks.meanings == Meaning.YES), np.flatnonzero(np.isin(marks.meanings, EMPTY))
     shapes, is_kept = marks.shapes.copy(), np.ones(len(marks.shapes), bool)
     for own, others in ((yes, empty), (empty, yes))[: 1 if is_countable else 2]:
         left = MarkedGround(marks.shapes[others]).taken_from(marks.shapes[own], np.searchsorted(others, own))
@@ -94,8 +95,7 @@ def _things(findings: Findings, least_score: float, marks: Marks) -> Iterator[Ob
     accepted = _meaning(marks, Meaning.YES)
     yes = MarkedGround(part(accepted, np.arange(len(accepted), dtype=np.float64)))
     empty, erased, complete, unclear = (
-        MarkedGround(_meaning(marks, *meanings))
-        for meanings in (_EMPTY, [Meaning.ERASED], [Meaning.COMPLETE], _UNCLEAR)
+        MarkedGround(_meaning(marks, *meanings)) for meanings in (EMPTY, [Meaning.ERASED], [Meaning.COMPLETE], _UNCLEAR)
     )
     heights_m, best_iou = np.full((len(accepted), len(HEIGHTS)), np.nan), np.full(len(accepted), _HEIGHT_IOU)
     # A roof that was accepted although its score is too low has a height too.
@@ -128,7 +128,7 @@ def _trimmed(objects: Objects, yes: MarkedGround) -> Objects:
 def _cover(batches: Iterable[Objects], marks: Marks) -> Iterator[Objects]:
     """Only the regions that cross the edge of accepted ground are held, until they are dissolved into it."""
     yes = MarkedGround(_meaning(marks, Meaning.YES))
-    cleared, held = MarkedGround(_meaning(marks, *_EMPTY, Meaning.COMPLETE)), []
+    cleared, held = MarkedGround(_meaning(marks, *EMPTY, Meaning.COMPLETE)), []
     for batch in batches:
         is_cut = cleared.meets(batch.outlines)
         rest = _pieces(batch[is_cut], cleared.taken_from(batch.outlines[is_cut]))

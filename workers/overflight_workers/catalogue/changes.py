@@ -13,16 +13,14 @@ from overflight.errors import InputError
 from overflight.files import Data
 from overflight.imagery.ground import mended
 from overflight.imagery.raster import MAX_SIDE_PX
+from overflight.labeling.verdicts import EMPTY
 from overflight.labels.marks import Meaning
 from overflight.roofs.part_labels import PartLabel
 from overflight.targets import TARGETS
 from overflight_workers.catalogue import history
 from overflight_workers.catalogue.desk import Desk, Thing, in_image, polygons_of
 from overflight_workers.catalogue.names import Id
-from overflight_workers.catalogue.tables import (
-    Edit,
-    Question,
-)
+from overflight_workers.catalogue.tables import Edit, Question
 from overflight_workers.catalogue.workspace import missing
 from overflight_workers.errors import NotFoundError
 
@@ -33,7 +31,6 @@ Rings = Annotated[list[Line], Field(min_length=1, max_length=1000, description="
 Answer = Literal["yes", "no", "rough", "unsure"]
 _MOST_ACCEPTED = 5000  # at once, since a person is to have looked at each
 _GAP_PX = 3  # that merging closes
-_NOT = (Meaning.NO, Meaning.ERASED)
 
 
 def polygon(rings: list[list[tuple[float, float]]]) -> shapely.Geometry:
@@ -182,7 +179,7 @@ class Complete(OnImage):
         shapes = in_image(findings, ids)
         shapes = shapes[shapely.intersects(shapes, area)]
         reach = shapely.box(*shapely.total_bounds([area, *shapes]))
-        spoken = np.array([shape for shape, _ in desk.near(reach, Meaning.YES, Meaning.ROUGH, *_NOT)], object)
+        spoken = desk.near(reach, Meaning.YES, Meaning.ROUGH, *EMPTY)
         if not TARGETS[desk.project.target].is_countable:
             return polygons_of((shapely.union_all(shapes) & area) - shapely.union_all(spoken))
         new, old = shapely.STRtree(spoken).query(shapes, "intersects")

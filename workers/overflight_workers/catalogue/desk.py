@@ -9,7 +9,6 @@ import numpy as np
 import shapely
 import shapely.ops
 from pydantic import Field
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from overflight.errors import InputError
@@ -118,12 +117,10 @@ class Desk:
                     history.add(self.session, self.edit, [each for each in left if each.area], Meaning.ERASED)
         history.add(self.session, self.edit, new, meaning)
 
-    def near(self, shape: shapely.Geometry, *meanings: Meaning) -> list[tuple[shapely.Geometry, Label]]:
-        near = select(Label).where(
-            labels.reaching(self.image.id, shape.bounds), Label.is_live, Label.meaning.in_(meanings)
-        )
-        pairs = ((shapely.from_wkb(label.wkb), label) for label in self.session.scalars(near.order_by(Label.id)))
-        return [(own, label) for own, label in pairs if own.intersects(shape)]
+    def near(self, shape: shapely.Geometry, *meanings: Meaning) -> Shapes:
+        reaching = labels.reaching(self.image.id, shape.bounds)
+        shapes, _ = labels.stored(self.session, reaching, Label.is_live, Label.meaning.in_(meanings))
+        return np.asarray(shapes[shapely.intersects(shapes, shape)])
 
 
 def polygons_of(shape: shapely.Geometry) -> list[shapely.Geometry]:
