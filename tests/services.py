@@ -1,13 +1,16 @@
-"""A real S3 server on loopback. Import these fixtures into a conftest."""
+"""Real Redis, PostgreSQL and S3 servers on loopback."""
 
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,16 +21,132 @@ KEY, SECRET = "overflight", "only-for-tests"
 _SERVICES = ("master", "volume", "filer", "s3")
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as held:
         return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+class Server:
+    """A process that can be stopped, and started again at the same address. A context manager."""
+
+    ending = signal.SIGKILL
+
+    def __init__(self, folder, host="127.0.0.1"):
+        self.folder, self.host, self.process = Path(folder), host, None
+        (self.port,) = free_ports(1)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+
+    def stop(self):
+        if self.process:
+            self.process.send_signal(self.ending)
+            self.process.wait()
+
+    def _run(self, command, answers, **options):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log, **options)
+        give_up = time.monotonic() + 90
+        while self.process.poll() is None and time.monotonic() < give_up:
+            if answers():
+                return
+            time.sleep(0.02)
+        self.stop()
+        pytest.fail(f"{command[0]} did not start: {(self.folder / 'log').read_text()[-2000:]}")
+
+
+class Redis(Server):
+    """It keeps nothing, so starts again empty."""
+
+    @property
+    def url(self):
+        return f"redis://{self.host}:{self.port}/0"
+
+    def start(self):
+        need(shutil.which("redis-server"), "redis-server")
+        options = ["--bind", self.host, "--port", str(self.port), "--save", "", "--protected-mode", "no"]
+        self._run(["redis-server", *options], self._answers)
+
+    def _answers(self):
+        import redis
+
+        with suppress(redis.ConnectionError), redis.Redis.from_url(self.url) as client:
+            return client.ping()
+        return False
+
+
+class Postgres(Server):
+    """Its `folder` must be one that the user `postgres` can reach, since the server refuses to run as root."""
+
+    ending = signal.SIGQUIT  # at once, as in a crash, but with its children
+
+    def url(self, name="postgres"):
+        return f"postgresql://overflight@{self.host}:{self.port}/{name}"
+
+    def start(self):
+        found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
+        need(found, "PostgreSQL's server")
+        programs, data = Path(found[0]).parent, self.folder / "data"
+        user = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
+        if not data.exists():
+            if user:
+                shutil.chown(self.folder, "postgres", "postgres")
+            create = [programs / "initdb", "-D", data, "-U", "overflight", "-A", "trust", "-E", "UTF8", "--no-sync"]
+            subprocess.run([*create, "--no-locale"], check=True, capture_output=True, cwd=self.folder, **user)
+            with (data / "pg_hba.conf").open("a") as rules:
+                rules.write("host all all samenet trust\n")
+        options = ["-D", data, "-h", self.host, "-p", str(self.port), "-k", ""]
+        self._run([programs / "postgres", *options], self._answers, **user)
+
+    def new_database(self):
+        import psycopg
+
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {(name := f'test_{uuid.uuid4().hex}')}")
+        return self.url(name)
+
+    def _answers(self):
+        import psycopg
+
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
+            return True
+        return False
+
+
+@contextmanager
+def running(kind, host="127.0.0.1"):
+    with tempfile.TemporaryDirectory(prefix="overflight-") as folder, kind(folder, host) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url():
+    """The address of an empty Redis server that lasts for one test."""
+    with running(Redis) as server:
+        yield server.url
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running(Postgres) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """The address of an empty database."""
+    return postgres.new_database()
 
 
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
     """The address of a SeaweedFS."""
     need(shutil.which("weed"), "weed, the program of SeaweedFS")
-    folder, ports = tmp_path_factory.mktemp("s3"), _free_ports(2 * len(_SERVICES))
+    folder, ports = tmp_path_factory.mktemp("s3"), free_ports(2 * len(_SERVICES))
     user = {"name": KEY, "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
     (folder / "users.json").write_text(json.dumps({"identities": [user]}))
     command = ["weed", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", f"-dir={folder}"]

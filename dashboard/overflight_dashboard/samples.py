@@ -13,8 +13,8 @@ from overflight_workers.catalogue import filing, images, imports, models, projec
 from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Project, Role, User
 from overflight_workers.catalogue.workspace import Workspace, open_workspace
+from overflight_workers.locks import SERVER
 from overflight_workers.settings import Settings
-from overflight_workers.store import SERVER
 
 _ABOUT = "Rendered scenes with exact labels. The model learned from all but the first two."
 
@@ -30,7 +30,7 @@ class Sample(NamedTuple):
 def load_samples(samples: Sequence[Sample], workers: int | None) -> bool:
     """Tells whether a dashboard is running on the workspace. A project that an earlier demo made is left as it is."""
     with open_workspace(Settings().site()) as workspace:
-        is_served = workspace.store.is_held(SERVER)
+        is_served = workspace.ledger.locks.is_held(SERVER)
         with workspace.read() as session:
             there = session.scalars(select(Project.name).filter_by(description=_ABOUT)).all()
         if new := [sample for sample in samples if sample.name not in there]:

@@ -29,5 +29,9 @@ class OutputError(InputError):
     """An output cannot be written where it was asked for."""
 
 
+class OutageError(OverflightError):
+    """Something that the work relies on cannot be reached for now. Waiting may mend it."""
+
+
 class JobError(OverflightError):
     """A job failed or was cancelled."""

@@ -1,12 +1,22 @@
 """Input files as jobs name them: by path and state, so that a changed file is never taken for the old one."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
 from overflight.errors import InputError
+
+# Set by a runner whose workers do not share the user's files. Given a path as another machine wrote it, and whether
+# the file will be read by window, it tells where this process finds its copy. None if there is no copy.
+COPIES: ContextVar[Callable[[Path, bool], Path | None]] = ContextVar("copies", default=lambda path, by_window: None)
+
+
+def reached(path: Path, by_window: bool = False) -> Path:
+    """Where to open a file that an earlier unit wrote. What is read `by_window` may be left in a bucket, for GDAL."""
+    return COPIES.get()(path, by_window) or path
 
 
 class Data(BaseModel):
@@ -30,7 +40,10 @@ class File(Data):
             raise error(f"{path} is not a file.")
         return cls(path=path.absolute(), size=state.st_size, changed_ns=state.st_mtime_ns)
 
-    def unchanged(self) -> Path:
+    def unchanged(self, by_window: bool = False) -> Path:
+        """Where to open the file, as with `reached`. Its sidecars are beside it. `path` is only for messages."""
+        if copy := COPIES.get()(self.path, by_window):
+            return copy
         if File.at(self.path) != self:
             raise InputError(f"{self.path} changed while the job ran. Run the command again.")
         return self.path

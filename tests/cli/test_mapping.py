@@ -157,8 +157,10 @@ BAD = {
 def test_bad_input_gets_one_line_status_two_and_no_output(plain, tmp_path, case):
     arguments, cause = BAD[case]
     done = run(*arguments(plain, tmp_path), "--out", tmp_path / "out")
-    (line,) = done.stderr.splitlines()
+    *progress, line = done.stderr.splitlines()  # a slow machine has time to tell of its progress first
     assert (done.returncode, done.stdout) == (2, "")
+    assert line.startswith("Error: ")
+    assert not any(word in "".join(progress) for word in ("Error", "Warning", "Traceback"))
     assert "bad." in line
     assert cause in line
     assert not (tmp_path / "out").exists()

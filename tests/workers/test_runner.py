@@ -13,6 +13,7 @@ from overflight_workers import store
 from overflight_workers.ledger import open_ledger
 from overflight_workers.record.units import FAILED_UNITS_LIMIT, TRIES
 from overflight_workers.runner import run_job
+from overflight_workers.site import Site
 
 
 def test_the_result_is_the_plain_loops_and_nothing_is_left(desk, run, site):
@@ -108,7 +109,7 @@ def test_the_same_job_twice_at_once_is_refused(desk, run, site, listener):
 
 def test_the_cache_keeps_what_was_used_last(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAX_CACHE_BYTES", 2500)
-    own = store.Store(str(tmp_path))
+    own = store.Store(Site("", str(tmp_path), None))
     own.cache.mkdir()
     for age, name in enumerate("bcad"):
         (own.cache / name).write_bytes(bytes(1000))

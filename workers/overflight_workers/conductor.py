@@ -18,6 +18,7 @@ from overflight_workers.broker import folder_url
 from overflight_workers.crew import Crew, usable_cores
 from overflight_workers.errors import ConflictError
 from overflight_workers.executor import cause_of
+from overflight_workers.locks import SERVER, Locks
 from overflight_workers.pace import Outlook, Pace
 from overflight_workers.queued import UPKEEP_S, check_broker, sweeper
 from overflight_workers.record import jobs, tables
@@ -26,7 +27,7 @@ from overflight_workers.record.status import JobStatus, job_statuses
 from overflight_workers.record.tables import JobState
 from overflight_workers.recorded_job import RecordedJob
 from overflight_workers.site import Site
-from overflight_workers.store import SERVER, Store
+from overflight_workers.store import Store
 
 _POLL_S = 0.2
 _NICENESS, _QUICK_NICENESS = 15, 7  # pages and saves go first, and then small jobs
@@ -41,7 +42,8 @@ _log = logging.getLogger(__name__)
 class Conductor:
     def __init__(self, database: Database, site: Site, file: Filer) -> None:
         self._database, self._site, self._file = database, site, file
-        self._store = Store(site.store_folder)
+        self._store = Store(site)
+        self._held = Locks(site)
         self._locks: dict[int, ExitStack] = {}  # they keep a command from taking up the same job
         self._deliveries: dict[int, Future[None]] = {}
         self._paces: dict[tuple[int, str], Pace] = {}
@@ -57,10 +59,10 @@ class Conductor:
     @contextmanager
     def running(self, workers: int | None) -> Iterator[None]:
         """One worker is kept free for small jobs. With no broker set, `workers` more are started for all others."""
-        if self._store.is_held(SERVER):
+        if self._held.is_held(SERVER):
             raise ConflictError("another `overflight serve` is already running on this workspace")
         with ExitStack() as stack:
-            stack.enter_context(self._store.hold(SERVER, "the dashboard"))
+            stack.enter_context(self._held.hold(SERVER, "the dashboard"))
             crews: dict[Crew, int] = {}
             local = self._site
             if url := local.broker_url:
@@ -127,7 +129,7 @@ class Conductor:
 
     def _take(self, job_id: int, key: str) -> bool:
         with suppress(JobError), ExitStack() as lock:
-            lock.enter_context(self._store.hold(key, f"job {job_id}"))
+            lock.enter_context(self._held.hold(key, f"job {job_id}"))
             self._locks[job_id] = lock.pop_all()
         return job_id in self._locks
 

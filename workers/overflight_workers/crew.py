@@ -35,7 +35,7 @@ class Crew:
         self._database = database
         self._name = secrets.token_hex(3)
         self._only_quick = only_quick
-        orders = asdict(site) | {"crew": self._name, "only_quick": only_quick, "niceness": niceness}
+        orders = {"site": asdict(site), "crew": self._name, "only_quick": only_quick, "niceness": niceness}
         self._orders = json.dumps(orders).encode() + b"\n"
         self._enlisted: tuple[list[str], float] = [], 0.0  # who, and when
         self._workers: dict[str, subprocess.Popen[bytes]] = {}

@@ -1,8 +1,6 @@
 """Running one unit and moving its job on: the same steps in a worker and in the calling process."""
 
-import json
 import os
-import shutil
 import socket
 import time
 import traceback
@@ -10,8 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 
-from overflight.errors import InputError, JobError, OverflightError
-from overflight.plans.plan import Unit
+from overflight.errors import InputError, OverflightError
 from overflight_workers.errors import NotFoundError, RecordError, first_line
 from overflight_workers.record import jobs, units
 from overflight_workers.record.database import Database
@@ -43,7 +40,6 @@ class Executor:
         on_report: Callable[[], object] = lambda: None,
     ) -> None:
         self._database = database
-        self._cache = store.cache
         self._send = send
         self._name = worker_name(os.getpid(), crew)
         self._on_report = on_report
@@ -82,7 +78,7 @@ class Executor:
     def _release(self, job_id: int, position: int, title: str) -> None:
         try:
             job = self.job(job_id)
-            total = int(job.plan[position].count(job.spec, job))
+            total = job.size_of(position)
         except RecordError:
             raise
         except InputError as error:
@@ -94,19 +90,7 @@ class Executor:
 
     def _compute(self, attempt: Attempt) -> str:
         job = self.job(attempt.job_id)
-        if not job.files.root.is_dir():
-            raise JobError(f"{self._name} cannot see {job.files.root}: every worker needs the command's store")
-        stage = job.plan[attempt.stage]
-        out = job.files.attempt(stage.name, attempt.index, attempt.number)
-        checkpoints = job.files.checkpoints(stage.name, attempt.index)
-        checkpoints.mkdir(parents=True, exist_ok=True)
-        out.mkdir()
-        try:
-            unit = Unit(job.spec, attempt.index, job, out, checkpoints, self._cache, self._reporter(attempt))
-            return json.dumps(stage.run(unit))
-        except BaseException:
-            shutil.rmtree(out, ignore_errors=True)
-            raise
+        return job.compute(attempt.stage, attempt.index, attempt.number, self._reporter(attempt))
 
     def _reporter(self, attempt: Attempt) -> Callable[[float], None]:
         due = time.monotonic() + REPORT_EVERY_S

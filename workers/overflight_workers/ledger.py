@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from overflight.plans.plan import Job
 from overflight_workers.errors import ConflictError
+from overflight_workers.locks import SERVER, Locks
 from overflight_workers.record import jobs
 from overflight_workers.record.database import Database
 from overflight_workers.record.schema import open_record
@@ -13,13 +14,14 @@ from overflight_workers.record.status import JobStatus, job_status, job_statuses
 from overflight_workers.record.tables import JobState
 from overflight_workers.recorded_job import Failure, RecordedJob
 from overflight_workers.site import Site
-from overflight_workers.store import SERVER, Store
+from overflight_workers.store import Store
 
 
 class Ledger:
-    def __init__(self, database: Database, store: Store) -> None:
+    def __init__(self, database: Database, site: Site) -> None:
         self._database = database
-        self._store = store
+        self._store = Store(site)
+        self.locks = Locks(site)
 
     def statuses(self, job_ids: Collection[int] | None = None) -> list[JobStatus]:
         return [self._corrected(status) for status in job_statuses(self._database, job_ids)]
@@ -57,12 +59,12 @@ class Ledger:
         status = self.status(job_id)
         if status.state == JobState.RUNNING or (status.state == JobState.COMPUTED and self._is_attended(status)):
             raise ConflictError(f"job {job_id} is still running")
-        if not self._store.files(job_id, status.key).root.is_dir():
+        if not self._store.files(job_id, status.key).exist():
             raise ConflictError(f"the files of job {job_id} are gone: start it anew")
         jobs.resume(self._database, job_id, workers_live_on=True, served=True)
 
     def _is_attended(self, status: JobStatus) -> bool:
-        return self._store.is_held(SERVER if status.served else status.key)
+        return self.locks.is_held(SERVER if status.served else status.key)
 
     def _corrected(self, status: JobStatus) -> JobStatus:
         """A command that was killed could not record that its job and units had stopped."""
@@ -76,4 +78,4 @@ class Ledger:
 @contextmanager
 def open_ledger(site: Site) -> Iterator[Ledger]:
     with open_record(site.database_url) as database:
-        yield Ledger(database, Store(site.store_folder))
+        yield Ledger(database, site)

@@ -93,7 +93,7 @@ def lend_workers(site: Site, workers: int | None, notice: Callable[[str], None])
 def sweeper(database: Database, site: Site, url: str) -> Iterator[Callable[[list[int]], None]]:
     """A function that sends again what these jobs lost, and moves them on."""
     with closing(Broker(url)) as broker:
-        executor = Executor(database, Store(site.store_folder), broker.send)
+        executor = Executor(database, Store(site), broker.send)
 
         def sweep(job_ids: list[int]) -> None:
             # The longer the queue, the likelier a message is waiting and not lost. So copies do not pile up.

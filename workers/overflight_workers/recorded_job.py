@@ -1,6 +1,8 @@
 """An undelivered job as a process sees it: its plan, its spec and the results so far."""
 
 import json
+import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +10,8 @@ from pathlib import Path
 
 from sqlalchemy import bindparam, select
 
-from overflight.plans.plan import Json, plan_named
+from overflight.errors import JobError
+from overflight.plans.plan import Json, Unit, plan_named
 from overflight_workers.record import jobs
 from overflight_workers.record.database import Database
 from overflight_workers.record.status import job_status
@@ -40,6 +43,7 @@ class RecordedJob:
         self.plan = plan_named(job.plan)
         self.files = store.files(job_id, key)
         self._database = database
+        self._cache = store.cache
         self._positions = {stage.name: position for position, stage in enumerate(self.plan)}
         self._counts: dict[str, int] = {}
         self._result = lru_cache(maxsize=1024)(self._read_result)
@@ -55,6 +59,25 @@ class RecordedJob:
 
     def folder(self, stage: str, index: int = 0) -> Path:
         return self.files.attempt(stage, index, self._result(stage, index)[0])
+
+    def size_of(self, position: int) -> int:
+        """How many units a stage will have, once those before it are done."""
+        return int(self.plan[position].count(self.spec, self))
+
+    def compute(self, position: int, index: int, attempt: int, report: Callable[[float], None]) -> str:
+        """Run one attempt at a unit. When this returns its value, as JSON, its files are safe in the store."""
+        if not self.files.exist():
+            raise JobError(f"this worker cannot see {self.files.root}: every worker needs the command's store")
+        stage = self.plan[position]
+        out = self.files.attempt(stage.name, index, attempt)
+        checkpoints = self.files.checkpoints(stage.name, index)
+        checkpoints.mkdir(parents=True, exist_ok=True)
+        out.mkdir()
+        try:
+            return json.dumps(stage.run(Unit(self.spec, index, self, out, checkpoints, self._cache, report)))
+        except BaseException:
+            shutil.rmtree(out, ignore_errors=True)
+            raise
 
     def failures(self) -> list[Failure]:
         query = (

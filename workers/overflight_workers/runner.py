@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from overflight.errors import InputError, JobError
 from overflight.plans.plan import Job, Results
 from overflight_workers.executor import Executor
+from overflight_workers.locks import Locks
 from overflight_workers.observer import Observer
 from overflight_workers.record import jobs
 from overflight_workers.record.database import Database
@@ -31,11 +32,12 @@ def run_job(job: Job, site: Site, workers: int | None, observer: Observer) -> It
         from overflight_workers.queued import check_broker  # small jobs are spared importing Celery
 
         check_broker(site.broker_url)
-    store, key = Store(site.store_folder), jobs.key_of(job)
-    with open_record(site.database_url) as database, store.hold(key, job.title):
-        job_id = _resume(database, store, key, site, observer) or _create(database, store, key, job)
+    store, key = Store(site), jobs.key_of(job)
+    with open_record(site.database_url) as database, Locks(site).hold(key, job.title):
+        job_id = _resume(database, store, key, job, site, observer) or _create(database, store, key, job)
         recorded = RecordedJob(database, store, job_id)
         try:
+            recorded.files.stage(job.spec, observer.notice)
             if job.small and site.broker_url is None:
                 _run_here(database, store, job_id, observer)
             else:
@@ -58,12 +60,15 @@ def run_job(job: Job, site: Site, workers: int | None, observer: Observer) -> It
         store.trim_cache()
 
 
-def _resume(database: Database, store: Store, key: str, site: Site, observer: Observer) -> int | None:
+def _resume(database: Database, store: Store, key: str, job: Job, site: Site, observer: Observer) -> int | None:
     job_id = jobs.find_undelivered(database, key)
     if job_id is None:
         return None
-    if not store.files(job_id, key).root.is_dir():
-        observer.notice(f"The files of job {job_id} are gone, so it starts again.")
+    files = store.files(job_id, key)
+    if not files.exist() or (changed := files.changed_input(job.spec)):
+        cause = f"{changed} has changed since job {job_id}" if files.exist() else f"The files of job {job_id} are gone"
+        observer.notice(f"{cause}, so it starts again.")
+        files.delete()
         with database.write() as connection:
             jobs.forget(connection, job_id)
         return None

@@ -13,6 +13,7 @@ from overflight_workers.broker import Broker
 from overflight_workers.executor import Executor
 from overflight_workers.record.database import Database
 from overflight_workers.record.tables import Queue
+from overflight_workers.site import Site
 from overflight_workers.store import Store
 
 
@@ -31,8 +32,10 @@ def main() -> None:
         logger.setLevel(logging.CRITICAL)  # only what ends the worker
         logger.addHandler(logging.StreamHandler())
 
-    broker = Broker(orders["broker_url"])
-    executor = Executor(Database(orders["database_url"]), Store(orders["store_folder"]), broker.send, orders["crew"])
+    site = Site(**orders["site"])
+    assert site.broker_url is not None
+    broker = Broker(site.broker_url)
+    executor = Executor(Database(site.database_url), Store(site), broker.send, orders["crew"])
 
     def run_unit(unit_id: int) -> None:
         try:

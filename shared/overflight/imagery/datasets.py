@@ -13,6 +13,7 @@ from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, Raster
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from overflight import s3
 from overflight.errors import ImageError, InputError
 from overflight.imagery.references import companions, crs_includes_a_file, crs_names_a_file
 
@@ -57,7 +58,7 @@ def opened(path: Path, error: type[InputError] = ImageError) -> Iterator[Dataset
     A file with a self-contained ending cannot make GDAL read an address, or any file but its own sidecars.
     """
     _ignore_harmless_warnings()
-    with rasterio.Env(**_STRICT):
+    with rasterio.Env(**_STRICT), s3.reading(path):
         try:
             if path.suffix.lower() in SELF_CONTAINED_ENDINGS:
                 dataset = _open_alone(path, _SELF_CONTAINED_DRIVERS, error)

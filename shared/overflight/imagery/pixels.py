@@ -11,6 +11,7 @@ import rasterio.windows
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 
+from overflight.files import reached
 from overflight.imagery.angles import UNKNOWN, Angles
 from overflight.imagery.datasets import Dataset, copy_tiled, opened
 from overflight.imagery.raster import Grid, Raster, Stretch
@@ -39,7 +40,7 @@ class Patch(NamedTuple):
 def prepared(raster: Raster, folder: Path, report: Callable[[float], None] = lambda share: None) -> Raster:
     """Do what is done once for a scene, never for a tile: copy it into tiles, and measure its values."""
     if raster.needs_copy:
-        copy_tiled(raster.file.unchanged(), folder / "tiled.tif", report=report)
+        copy_tiled(raster.file.unchanged(by_window=True), folder / "tiled.tif", report=report)
         raster = raster.model_copy(update={"copy_path": folder / "tiled.tif"})
     if raster.needs_stretch or raster.needs_quantiles:
         tiling = Tiling(raster.shape, 256)
@@ -82,8 +83,8 @@ def read(grid: Grid, window: Window) -> Patch:
 
 
 def opened_pixels(raster: Raster) -> AbstractContextManager[Dataset]:
-    original = raster.file.unchanged()
-    return opened(raster.copy_path or original)
+    original = raster.file.unchanged(by_window=True)
+    return opened(reached(raster.copy_path, by_window=True) if raster.copy_path else original)
 
 
 def read_from(dataset: Dataset, grid: Grid, window: Window) -> Patch:

@@ -26,7 +26,7 @@ class Mask(Data):
 
     def read(self, grid: Grid, window: Window) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Which pixels are yes, and which are known."""
-        with opened(self.file.unchanged(), LabelError) as dataset:
+        with opened(self.file.unchanged(by_window=True), LabelError) as dataset:
             values, known = _values(dataset, grid, window)
         return known & (values != 0), known
 
@@ -43,11 +43,11 @@ def index_mask(file: File, raster: Raster, copy: Path) -> tuple[Mask, MaskFacts]
         _refuse_misplaced(dataset, file.path, raster)
         is_slow = is_slow_by_window(dataset)
     if is_slow:
-        copy_tiled(file.path, copy, LabelError)
+        copy_tiled(file.unchanged(), copy, LabelError)
     mask = Mask(file=File.at(copy) if is_slow else file)
     seen: set[float] = set()
     marks, area_px, perimeter_px = [], 0, 0
-    with opened(mask.file.path, LabelError) as dataset:
+    with opened(mask.file.unchanged(), LabelError) as dataset:
         for core, _ in Tiling(raster.shape, 2048):
             values, known = _values(dataset, raster.grid(), core)
             yes = known & (values != 0)

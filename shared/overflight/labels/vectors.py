@@ -15,7 +15,7 @@ from affine import Affine
 from numpy.typing import NDArray
 
 from overflight.errors import LabelError
-from overflight.files import Data
+from overflight.files import Data, reached
 from overflight.imagery.ground import Points, Shapes, apply, distance_m, is_on_earth, mended, reproject
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Window, whole
@@ -64,7 +64,7 @@ class Layer(Data):
 
     def _stored(self, bbox: tuple[float, ...], *columns: str) -> list[NDArray[Any]]:
         """The shapes, then each column."""
-        _, fids, wkb, values = pyogrio.raw.read(self.path, columns=list(columns), bbox=bbox, return_fids=True)
+        _, fids, wkb, values = pyogrio.raw.read(reached(self.path), columns=list(columns), bbox=bbox, return_fids=True)
         return [each[np.argsort(fids)] for each in (shapely.from_wkb(wkb), *values)]
 
     def _in_grid(self, grid: Grid, shapes: Shapes) -> Shapes:
@@ -73,7 +73,7 @@ class Layer(Data):
 
     def bounds(self, grid: Grid) -> NDArray[np.float64]:
         """The middle, width and height of every shape that reaches into the image, shape (n, 4), in grid pixels."""
-        _, (x0, y0, x1, y1) = pyogrio.read_bounds(self.path, bbox=self._bbox(grid, whole(grid.shape)))
+        _, (x0, y0, x1, y1) = pyogrio.read_bounds(reached(self.path), bbox=self._bbox(grid, whole(grid.shape)))
         corners = np.stack([self.to_grid(grid, np.stack([x, y], axis=1)) for x in (x0, x1) for y in (y0, y1)])
         corners = corners[:, np.isfinite(corners).all(axis=(0, 2))]
         middle = corners.mean(axis=0)
@@ -116,7 +116,7 @@ def covers_none(layer: Layer, rasters: list[Raster]) -> LabelError:
     """The error for shapes that miss the imagery, with the likeliest reason."""
     first = rasters[0]
     images = first.name + (f" or the {len(rasters) - 1} other image(s)" if len(rasters) > 1 else "")
-    middle = middle_of(layer.path)
+    middle = middle_of(reached(layer.path))
     reason = f"its shapes lie around x = {middle[0, 0]:.7g}, y = {middle[0, 1]:.7g}."
     if layer.in_pixels or first.to_map.is_identity:
         reason += f" Are those pixels of an image of {first.shape[1]} x {first.shape[0]}?"

@@ -74,7 +74,9 @@ def refuse_while_used(session: Session, image: Image) -> None:
 def delete(workspace: Workspace, job_id: int) -> None:
     """A job of a project or of the command line, with its results in the workspace. A model that it made stays."""
     status = workspace.ledger.status(job_id)
-    if status.state == JobState.RUNNING or (workspace.store.is_held(status.key) and status.state == JobState.COMPUTED):
+    if status.state == JobState.RUNNING or (
+        workspace.ledger.locks.is_held(status.key) and status.state == JobState.COMPUTED
+    ):
         raise ConflictError(f"Job {job_id} is still running. Cancel it first.")
     with workspace.write() as session:
         if session.scalar(select(Labeling.project_id).filter_by(pool_job_id=job_id)):

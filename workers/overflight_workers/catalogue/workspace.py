@@ -28,8 +28,8 @@ class Workspace:
 
     def __init__(self, database: Database, site: Site) -> None:
         self.database, self.site = database, site
-        self.store = Store(site.store_folder)
-        self.ledger = Ledger(database, self.store)
+        self.store = Store(site)
+        self.ledger = Ledger(database, site)
 
     @contextmanager
     def read(self) -> Iterator[Session]:

@@ -1,1 +1,0 @@
-from services import bucket, no_bucket, s3_server  # noqa: F401
