@@ -12,6 +12,7 @@ from overflight.imagery.ground import Shapes
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window, whole
 from overflight.labels.indexing import index_files, index_pixel_shapes
+from overflight.labels.reading import AS_THEY_ARE, Reading
 from overflight.labels.sources import refuse_sharing_without_a_place
 from overflight.labels.vectors import Layer, covers_none
 
@@ -21,7 +22,7 @@ def find_area(path: Path, rasters: list[Raster]) -> File:
     return File.at(path, LabelError)
 
 
-def index_area(file: File | None, rasters: list[Raster], folder: Path) -> Layer | None:
+def index_area(file: File | None, rasters: list[Raster], folder: Path, reading: Reading = AS_THEY_ARE) -> Layer | None:
     if file is None:
         return None
     area, dimensions, complete, _ = index_files([file.unchanged()], folder / "area.gpkg")

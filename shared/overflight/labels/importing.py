@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 import sys
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from overflight.imagery.raster import Raster
 from overflight.labels.confinement import confine, run_confined
 from overflight.labels.conversion import marks_of
 from overflight.labels.marks import Marks
+from overflight.labels.reading import AS_THEY_ARE, Reading
 from overflight.labels.survey import Form
 from overflight.labels.unpacking import unpack
 from overflight.objects.layer import packed, unpacked
@@ -37,7 +39,14 @@ class _Request(Data):
     area: Path | None
 
 
-def read_marks(labels: Path, rasters: list[Raster], target: Target, area: Path | None = None) -> dict[int, Marks]:
+def read_marks(
+    labels: Path,
+    rasters: list[Raster],
+    target: Target,
+    area: Path | None = None,
+    reading: Reading = AS_THEY_ARE,
+    remark: Callable[[str], None] = lambda sentence: None,
+) -> dict[int, Marks]:
     """The marks of each image, by its place in `rasters`. Images of which nothing is known are left out.
 
     `labels` is what `train` takes, or a zip of it. A labelled image is complete all over, but for what `area`,

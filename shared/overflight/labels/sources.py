@@ -8,6 +8,7 @@ from overflight.files import Data, File, files_in
 from overflight.imagery.raster import Raster
 from overflight.labels.indexing import VECTOR_ENDINGS
 from overflight.labels.masks import MASK_ENDINGS
+from overflight.labels.reading import AS_THEY_ARE, Reading
 
 LABEL_ENDINGS = (*VECTOR_ENDINGS, *MASK_ENDINGS, ".xml", ".csv")
 
@@ -21,7 +22,7 @@ class Sources(Data):
         return [*self.own.values(), *self.shared][0].path
 
 
-def find_labels(path: Path, rasters: list[Raster]) -> Sources:
+def find_labels(path: Path, rasters: list[Raster], reading: Reading = AS_THEY_ARE) -> Sources:
     if path.is_dir():
         images = {raster.file.path.resolve() for raster in rasters}
         found = [file for file in files_in(path, LABEL_ENDINGS) if file.resolve() not in images]

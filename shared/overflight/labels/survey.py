@@ -38,6 +38,7 @@ class Labelled(Data):
     layer: Layer | None = None
     mask: Mask | None = None
     area: Layer | None = None
+    is_complete: bool = True  # by their form. Bare shapes do not say which ground was looked at
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Survey:
     # The images with ground that was called empty, and that in their area too. It teaches, but it makes no fair
     # score, since nothing on it can be missed.
     with_background: dict[int, Labelled] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()  # sentences on what was clipped, mended, dropped or assumed
 
 
 class Given(NamedTuple):
@@ -92,7 +94,8 @@ def survey(rasters: list[Raster], sources: Sources, area_file: File | None, is_c
     for number, given in found.images.items():
         own, wider = _known(given, area, rasters[number], found.sizes, folder / f"{number}-area.gpkg")
         if own is None or touches(own, rasters[number]):
-            images[number] = Labelled(layer=given.layer, mask=given.mask, area=own)
+            is_complete = bool(area or given.mask or given.complete or rasters[number].stem in sources.own)
+            images[number] = Labelled(layer=given.layer, mask=given.mask, area=own, is_complete=is_complete)
         if wider and touches(wider, rasters[number]):
             with_background[number] = Labelled(layer=given.layer, mask=given.mask, area=wider)
     if not images:
