@@ -31,9 +31,9 @@ class Server:
 
     ending = signal.SIGKILL
 
-    def __init__(self, folder, host="127.0.0.1"):
+    def __init__(self, folder, host="127.0.0.1", port=None):
         self.folder, self.host, self.process = Path(folder), host, None
-        (self.port,) = free_ports(1)
+        self.port = port or free_ports(1)[0]
 
     def __enter__(self):
         self.start()
@@ -118,8 +118,8 @@ class Postgres(Server):
 
 
 @contextmanager
-def running(kind, host="127.0.0.1"):
-    with tempfile.TemporaryDirectory(prefix="overflight-") as folder, kind(folder, host) as server:
+def running(kind, *address):
+    with tempfile.TemporaryDirectory(prefix="overflight-") as folder, kind(folder, *address) as server:
         yield server
 
 
