@@ -16,6 +16,7 @@ from overflight.files import Data, File, files_in
 from overflight.imagery.angles import UNKNOWN, Angles, angles_at, angles_from_tags
 from overflight.imagery.datasets import RASTER_ENDINGS, Dataset, is_slow_by_window, opened
 from overflight.imagery.ground import Shapes, centres, pixel_sides_m
+from overflight.imagery.reading import AS_SAVED, Reading
 from overflight.imagery.tiles import Shape, whole
 
 MAX_SIDE_PX = 2_000_000
@@ -170,7 +171,7 @@ def describe(path: Path, resolution_m: float | None = None) -> Raster:
         )
 
 
-def find_images(paths: Iterable[Path], resolution_m: float | None = None) -> list[Raster]:
+def find_images(paths: Iterable[Path], resolution_m: float | None = None, reading: Reading = AS_SAVED) -> list[Raster]:
     """The images at these files and folders, each once. Outputs and labels go by stem, so stems must differ."""
     if resolution_m is not None and not 0 < resolution_m < np.inf:
         raise InputError(f"--resolution is the metres that a pixel spans, so it must be above 0, not {resolution_m}.")

@@ -49,6 +49,11 @@ def crs_names_a_file(text: str) -> bool:
     return len(text) > _LONGEST_CRS or bool(_PATH_IN_CRS.search(text))
 
 
+def crs_leads_elsewhere(text: str) -> bool:
+    """For a CRS that nothing has parsed yet."""
+    return crs_names_a_file(text) or bool(_INCLUSION.search(text))
+
+
 def crs_includes_a_file(path: Path) -> bool:
     """Whether an image or its .aux.xml has an `+init=FILE`. PROJ opens that as it parses, so GDAL cannot be asked."""
     with suppress(OSError):
