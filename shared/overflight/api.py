@@ -10,8 +10,10 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from overflight import s3
 from overflight.control.paths import cost
 from overflight.control.request import graph_for
+from overflight.downloads import at_hand
 from overflight.errors import InputError
 from overflight.files import File
 from overflight.imagery.angles import Angles
@@ -52,6 +54,7 @@ def train(
     out: Place,
     *,
     area: Place | None = None,
+    complete: bool = False,
     resolution: float | None = None,
     seed: int = 0,
     steps: int | None = None,
@@ -66,7 +69,8 @@ def train(
 ) -> training.Trained:
     """Learn `target` (`roofs`, `crowns` or `cover`) from labelled images, and write the model file `out`.
 
-    `area` says which ground is labelled. `resolution` is in metres a pixel, for images with no georeferencing.
+    `area` says which ground is labelled, and `complete` that all is. With neither, it is found from the labels.
+    `resolution` is in metres a pixel, for images with no georeferencing.
     `steps` is the length of the network's training; by default it follows the amount of ground.
     Every sequence of at most `depth` of the `operators` is tried, and pays `price` for each nominal CPU-second a
     megapixel. The `policy` decides among them on new imagery.
@@ -77,6 +81,7 @@ def train(
         target,
         out,
         area=area,
+        complete=complete,
         resolution=resolution,
         seed=seed,
         steps=steps,
@@ -88,7 +93,7 @@ def train(
         angles=angles,
         time=time,
     )
-    refuse_to_replace_with_model(Path(out))
+    refuse_to_replace_with_model(s3.path_of(out))
     with runner(job) as results:
         return training.deliver(job.spec, results)
 
@@ -100,6 +105,7 @@ def training_job(
     out: Place,
     *,
     area: Place | None = None,
+    complete: bool = False,
     resolution: float | None = None,
     seed: int = 0,
     steps: int | None = None,
@@ -112,7 +118,7 @@ def training_job(
     time: datetime | str | None = None,
     parts: Sequence[PartLabel] = (),
 ) -> Job:
-    wanted = target_named(target)
+    wanted, labels, out = target_named(target), at_hand(labels), s3.path_of(out)
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, not {seed}.")
     if steps is not None and steps < 1:
@@ -137,7 +143,7 @@ def training_job(
         code=code_digest(),
     )
     title = title_of(f"Train {wanted.name} on", rasters)
-    return Job("train", spec_of(options, rasters, Path(labels)), title, outlook=graph.outlook)
+    return Job("train", spec_of(options, rasters, Path(labels)) | {"complete": complete}, title, outlook=graph.outlook)
 
 
 def _one_of(kind: type[Choice], name: str) -> Choice:
@@ -165,6 +171,7 @@ def detect(
     With no `model`, the `target` roofs is found by the handcrafted rules of BUDDS.
     `tile_size` counts the model's pixels. The default keeps a process under 1 GB.
     """
+    out = s3.path_of(out)
     endings = tuple(
         dict.fromkeys(" ".join([formats] if isinstance(formats, str) else formats).lower().replace(",", " ").split())
     )
@@ -199,13 +206,15 @@ def evaluate(
     *,
     target: str | None = None,
     area: Place | None = None,
+    complete: bool = False,
     resolution: float | None = None,
     angles: Mapping[str, float | None] | None = None,
     time: datetime | str | None = None,
     runner: Runner = run_in_loop,
 ) -> evaluating.Evaluated:
     """Score a model file against labels. `out` gets `scores.json`, and `<stem>.overlay.png` for each image."""
-    job = evaluation_job(rasters_at(images, resolution, angles, time), model, labels, out, target=target, area=area)
+    rasters = rasters_at(images, resolution, angles, time)
+    job = evaluation_job(rasters, model, labels, out, target=target, area=area, complete=complete)
     with runner(job) as results:
         return evaluating.deliver(job.spec, results)
 
@@ -218,16 +227,18 @@ def evaluation_job(
     *,
     target: str | None = None,
     area: Place | None = None,
+    complete: bool = False,
     curve_from: float | None = None,
 ) -> Job:
     """`curve_from` is the lowest threshold of a curve, if one is wanted."""
     source, loaded, reader = model_named(model, target)
     rasters, small = fit_for(loaded, reader, rasters)
-    folder = None if out is None else Path(out).absolute()
+    labels, folder = at_hand(labels), None if out is None else s3.path_of(out).absolute()
     options = detecting.Options(
         model=source, area=_area(area, rasters), tile_px=None, formats=(), out=folder, threshold=curve_from
     )
-    job = Job("evaluate", spec_of(options, rasters, Path(labels)), title_of("Evaluate on", rasters), small)
+    spec = spec_of(options, rasters, Path(labels)) | {"complete": complete}
+    job = Job("evaluate", spec, title_of("Evaluate on", rasters), small)
     if folder:
         refuse_to_replace(folder, [evaluating.SCORES_FILE, *map(evaluating.picture_name, rasters)])
     return job
@@ -243,7 +254,7 @@ def rasters_at(
     listed = [images] if isinstance(images, str | PathLike) else list(images)
     rasters = [each for each in listed if isinstance(each, Raster)]
     if not rasters or len(rasters) < len(listed):
-        rasters += find_images((Path(each) for each in listed if not isinstance(each, Raster)), resolution_m)
+        rasters += find_images((s3.path_of(each) for each in listed if not isinstance(each, Raster)), resolution_m)
     return [raster.seen_from(given, when) for raster in rasters]
 
 
@@ -266,7 +277,7 @@ def _moment(time: datetime | str) -> datetime:
 
 
 def _area(area: Place | None, rasters: list[Raster]) -> File | None:
-    return None if area is None else find_area(Path(area), rasters)
+    return None if area is None else find_area(at_hand(area), rasters)
 
 
 def model_named(model: Place | None, target: str | None) -> tuple[File | str, Model, str]:
@@ -278,7 +289,7 @@ def model_named(model: Place | None, target: str | None) -> tuple[File | str, Mo
     loaded = load_model(model)
     if target is not None and target_named(target) is not loaded.target:
         raise InputError(f"--target is {target}, but {model} maps {loaded.about.target}. Leave --target out.")
-    return File.at(Path(model)), loaded, f"the model {model}"
+    return File.at(at_hand(model)), loaded, f"the model {model}"
 
 
 def _ready_for(operators: Sequence[Operator], raster: Raster, has_heights: bool = False) -> Raster:

@@ -1,5 +1,6 @@
 """Input files as jobs name them: by path and state, so that a changed file is never taken for the old one."""
 
+import zlib
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+from overflight import s3
 from overflight.errors import InputError
 
 # Set by a runner whose workers do not share the user's files. Given a path as another machine wrote it, and whether
@@ -32,6 +34,12 @@ class File(Data):
 
     @classmethod
     def at(cls, path: Path, error: type[InputError] = InputError) -> Self:
+        if s3.holds(path):
+            if (found := s3.head(path)) is None:
+                raise error(f"{s3.worded(path)} does not exist.")
+            # S3 counts whole seconds, so the rest stands for the contents.
+            changed_ns = int(found["LastModified"].timestamp()) * 10**9 + zlib.crc32(found["ETag"].encode()) % 10**9
+            return cls(path=path, size=found["ContentLength"], changed_ns=changed_ns)
         try:
             state = path.stat()
         except OSError as cause:
@@ -49,10 +57,14 @@ class File(Data):
         return self.path
 
 
+def is_folder(path: Path) -> bool:
+    return s3.head(path) is None and bool(s3.objects(path)) if s3.holds(path) else path.is_dir()
+
+
 def files_in(folder: Path, endings: Collection[str]) -> list[Path]:
     """The visible files of a folder that have one of these endings, in any letter case."""
     try:
-        found = sorted(folder.iterdir())
+        found = sorted(s3.objects(folder) if s3.holds(folder) else folder.iterdir())
     except OSError as cause:
         raise InputError(f"{folder} cannot be read: {cause.strerror}.") from cause
     return [path for path in found if path.suffix.lower() in endings and not path.name.startswith(".")]

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from overflight import s3
 from overflight.errors import OutputError
 
 # Holds an empty file named after the digest of each output, so an output that someone edited is safe too.
 _RECEIPTS = ".overflight"
+_MARK = "overflight"  # in the metadata of an object in a bucket, which an edited copy of it lacks
 
 
 @contextmanager
@@ -28,6 +30,22 @@ def whole_or_nothing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """A hidden folder to fill, which becomes `path` unless another process has made that meanwhile."""
+    draft = path.with_name(f".draft-{uuid.uuid4().hex}")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        try:
+            draft.rename(path)
+        except OSError:
+            if not path.is_dir():
+                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -37,6 +55,8 @@ def writing_in(folder: Path) -> Iterator[None]:
 
 
 def refuse_unwritable(folder: Path) -> None:
+    if s3.holds(s3.path_of(folder)):
+        raise OutputError(f"Cannot write in {s3.worded(s3.path_of(folder))}: this output needs a folder, not a bucket.")
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise OutputError(f"Cannot write in {folder}: {nearest} is not a folder.")
@@ -45,6 +65,11 @@ def refuse_unwritable(folder: Path) -> None:
 
 
 def refuse_to_replace(folder: Path, names: Iterable[str]) -> None:
+    if s3.holds(folder):
+        for path in s3.objects(folder).keys() & {folder / name for name in names}:
+            if _MARK not in (s3.head(path) or {}).get("Metadata", {}):
+                raise not_ours(path)
+        return
     refuse_unwritable(folder)
     for path in (folder / name for name in names):
         if os.path.lexists(path) and not (path.is_file() and _receipt(path, path).exists()):
@@ -58,6 +83,10 @@ def not_ours(path: Path) -> OutputError:
 def publish(folder: Path, files: Mapping[str, Path]) -> list[Path]:
     """Copy finished files into the user's folder, under these names. None appears until all are there."""
     refuse_to_replace(folder, files)
+    if s3.holds(folder):  # where each appears whole, but one after the other
+        for name, source in files.items():
+            s3.upload(source, folder / name, **{_MARK: "output"})
+        return [folder / name for name in files]
     with writing_in(folder):
         (folder / _RECEIPTS).mkdir(exist_ok=True)
         old = {_receipt(folder / name, folder / name) for name in files if (folder / name).exists()}

@@ -3,7 +3,7 @@ import pytest
 
 from ingesting import ingest, shown
 from material import write_image
-from overflight.errors import InputError
+from overflight.errors import InputError, OutageError
 from overflight.imagery import buckets
 from overflight.imagery.sources import Sources
 from overflight.viewing.pictures import Pictures
@@ -43,10 +43,10 @@ def test_objects_are_copied_with_their_sidecars_and_checked_like_uploads(bucket,
 
 def test_a_refusing_bucket_says_so(bucket, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-    with pytest.raises(InputError, match="refused access"):
+    with pytest.raises(OutageError, match="refused access"):
         Sources([bucket.url]).list(bucket.url)
 
 
 def test_an_unreachable_bucket_says_so(no_bucket):
-    with pytest.raises(InputError, match="cannot be fetched: Could not connect"):
+    with pytest.raises(OutageError, match="cannot be reached: Could not connect"):
         Sources(["s3://bucket"]).list("s3://bucket")

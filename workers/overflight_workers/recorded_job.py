@@ -1,7 +1,6 @@
 """An undelivered job as a process sees it: its plan, its spec and the results so far."""
 
 import json
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ from pathlib import Path
 
 from sqlalchemy import bindparam, select
 
-from overflight.errors import JobError
 from overflight.plans.plan import Json, Unit, plan_named
 from overflight_workers.record import jobs
 from overflight_workers.record.database import Database
@@ -58,26 +56,31 @@ class RecordedJob:
         return self._result(stage, index)[1]
 
     def folder(self, stage: str, index: int = 0) -> Path:
-        return self.files.attempt(stage, index, self._result(stage, index)[0])
+        return self.files.finished(stage, index, self._result(stage, index)[0])
 
     def size_of(self, position: int) -> int:
         """How many units a stage will have, once those before it are done."""
-        return int(self.plan[position].count(self.spec, self))
+        self.files.stage(self.spec, lambda text: None)  # TODO
+        with self.files.reading():
+            self.files.inputs.refuse_if_rewritten()
+            return int(self.plan[position].count(self.spec, self))
 
     def compute(self, position: int, index: int, attempt: int, report: Callable[[float], None]) -> str:
         """Run one attempt at a unit. When this returns its value, as JSON, its files are safe in the store."""
-        if not self.files.exist():
-            raise JobError(f"this worker cannot see {self.files.root}: every worker needs the command's store")
-        stage = self.plan[position]
-        out = self.files.attempt(stage.name, index, attempt)
-        checkpoints = self.files.checkpoints(stage.name, index)
-        checkpoints.mkdir(parents=True, exist_ok=True)
-        out.mkdir()
-        try:
-            return json.dumps(stage.run(Unit(self.spec, index, self, out, checkpoints, self._cache, report)))
-        except BaseException:
-            shutil.rmtree(out, ignore_errors=True)
-            raise
+        stage, _ = self.plan[position], self.files.inputs  # which a worker without the store cannot read
+        with (
+            self.files.reading(),
+            self.files.checkpoints(stage.name, index, attempt) as (checkpoints, pass_on),
+            self.files.attempt(stage.name, index, attempt) as out,
+        ):
+
+            def report_and_pass_on(share: float) -> None:
+                pass_on()
+                report(share)
+
+            return json.dumps(
+                stage.run(Unit(self.spec, index, self, out, checkpoints, self._cache, report_and_pass_on))
+            )
 
     def failures(self) -> list[Failure]:
         query = (
@@ -95,7 +98,7 @@ class RecordedJob:
 
     def _describe(self, stage: str, index: int) -> str:
         # Whatever broke the unit may break its description too, and that must not hide the cause.
-        with suppress(Exception):
+        with suppress(Exception), self.files.reading():
             if words := self.plan[self._positions[stage]].describe(self.spec, self, index):
                 return words
         return f"unit {index}"

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from overflight import s3
 from overflight_workers.errors import SettingsError
 from overflight_workers.site import Site
 
@@ -20,6 +21,7 @@ class Settings(BaseSettings):
     broker_url: str | None = Field(default=None, repr=False)
     database_url: str | None = Field(default=None, repr=False)
     store_url: str | None = Field(default=None, repr=False)
+    shared_folders: str = ""
 
     @field_validator("workspace")
     @classmethod
@@ -48,26 +50,32 @@ class Settings(BaseSettings):
 
     @field_validator("store_url")
     @classmethod
-    def _folder(cls, url: str | None) -> str | None:
-        if url is not None and "://" in url and not url.startswith("file:///"):
+    def _folder_or_bucket(cls, url: str | None) -> str | None:
+        if url is not None and "://" in url and not url.startswith("file:///") and (not s3.is_plain(url) or "@" in url):
             raise SettingsError(
-                f"OVERFLIGHT_STORE_URL must be a folder's path or a file:///PATH URL; "
-                f"this {url.partition('://')[0]}:// URL is not supported"
+                "OVERFLIGHT_STORE_URL must be a folder's path, file:///PATH or s3://BUCKET/PREFIX, with any "
+                f"credentials in the AWS_* variables; this {url.partition('://')[0]}:// URL is not supported"
             )
         return url
 
     def site(self) -> Site:
         """The places that these settings name. Creates the folders among them."""
-        if self.database_url is None or self.store_url is None:
+        bucket_url = self.store_url if self.store_url and self.store_url.startswith(s3.SCHEME) else None
+        if self.database_url is None or self.store_url is None or bucket_url:
             _create(self.workspace, "OVERFLIGHT_WORKSPACE", mode=0o700)  # it holds password hashes
-        if self.store_url is None:
+        if self.store_url is None or bucket_url:
             store = self.workspace
         else:
             path = unquote(self.store_url.removeprefix("file://")) if "://" in self.store_url else self.store_url
             store = Path(path).expanduser().absolute()
             _create(store, "OVERFLIGHT_STORE_URL")
         default = URL.create("sqlite", database=str(self.workspace / "overflight.sqlite"))
-        return Site(self.database_url or default.render_as_string(), str(store), self.broker_url)
+        shared = [
+            str(Path(name.strip()).expanduser().absolute()) for name in self.shared_folders.split(",") if name.strip()
+        ]
+        return Site(
+            self.database_url or default.render_as_string(), str(store), self.broker_url, bucket_url, tuple(shared)
+        )
 
 
 def _is_redis_url(url: str) -> bool:

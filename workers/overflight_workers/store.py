@@ -1,58 +1,97 @@
-"""The files of unfinished jobs, the cache that jobs share, and the lock that gives each job one command at a time."""
+"""The store: the files of unfinished jobs, copies of their inputs, the dashboard's projects, and a cache."""
 
-import shutil
-from collections.abc import Callable
+import secrets
+import time
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
-from overflight.plans.plan import Json
+from overflight import s3
+from overflight.errors import OutageError
+from overflight_workers.job_files import FETCHED, INPUTS, JOBS, JobFiles
+from overflight_workers.shelves import Bucket, Folder, Shelf, remove_here
 from overflight_workers.site import Site
+from overflight_workers.staging import KEPT_S, PROJECTS, Inputs, unused_copies
 
 MAX_CACHE_BYTES = 1 << 30
-
-
-@dataclass(frozen=True)
-class JobFiles:
-    root: Path
-
-    @property
-    def queue(self) -> Path:
-        """The messages of the embedded broker."""
-        return self.root / ".queue"
-
-    def attempt(self, stage: str, index: int, attempt: int) -> Path:
-        return self.root / stage / f"{index}.{attempt}"
-
-    def checkpoints(self, stage: str, index: int) -> Path:
-        return self.root / stage / f"{index}.checkpoints"
-
-    def exist(self) -> bool:
-        return self.root.is_dir()
-
-    def stage(self, spec: Json, notice: Callable[[str], None]) -> None:
-        """Put the job's inputs where workers find them. Slow the first time, and needed before any unit runs."""
-
-    def changed_input(self, spec: Json) -> Path | None:
-        """An input that is not as it was when it was staged, so that the job cannot be resumed."""
-
-    def delete(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
-
-    def start_afresh(self) -> None:
-        self.delete()  # left by a record that has since been deleted
-        self.root.mkdir(parents=True)
+_IDLE_S = 3600  # for which a worker keeps its copy of what is in a bucket
 
 
 class Store:
+    """With a bucket, `site.store_folder` holds this machine's working copy of some of it."""
+
     def __init__(self, site: Site) -> None:
-        folder = site.store_folder
-        self._jobs = Path(folder) / "jobs"
-        self.cache = Path(folder) / "cache"
-        self.server_queue = self._jobs / ".queue"
+        self._site, self._home = site, Path(site.store_folder)
+        self._shelf: Shelf = Bucket(site.bucket_url) if site.bucket_url else Folder(self._home)
+        self.cache = self._home / "cache"
+        self.server_queue = self._home / JOBS / ".queue"
+
+    def files(self, job_id: int, key: str) -> JobFiles:
+        # The key keeps a new record, whose ids start again, away from the checkpoints of an old one's jobs.
+        return JobFiles(self._site, self._shelf, f"{job_id}-{key}")
+
+    def job_folders(self) -> list[tuple[int, str]]:
+        """The id and key of each job that has files."""
+        return _jobs_among({*self._shelf.folders(JOBS), *Folder(self._home).folders(JOBS)})
+
+    def keep(self, folder: Path) -> None:
+        """Make a folder of a project outlast this machine."""
+        self._shelf.keep(folder.relative_to(self._home), folder)
+
+    def remove(self, path: Path) -> None:
+        """A file or a folder of a project."""
+        remove_here(path)
+        with suppress(OutageError):  # `overflight clean` finds what is left
+            self._shelf.remove(path.relative_to(self._home))
+
+    def bring_back(self) -> None:
+        """Complete the working copy of the projects, as on a new machine."""
+        self._shelf.fill(PROJECTS, self._home / PROJECTS)
+
+    def check(self) -> None:
+        """Write, read and delete a file."""
+        key, content = PurePath(f".check-{secrets.token_hex(8)}"), secrets.token_bytes(16)
+        place = s3.worded(self._shelf.root)
+        try:
+            self._shelf.write(key, content)
+            came_back = self._shelf.read(key)
+            self._shelf.remove(key)
+        except OSError as error:
+            raise OutageError(f"cannot write in {place}: {error.strerror or error}") from error
+        if came_back != content:
+            raise OutageError(f"{place} does not give back what is written to it")
 
     def trim_cache(self) -> None:
-        """Delete what was used longest ago."""
+        """Delete what was used longest ago, and the copies of inputs that no job has asked for lately."""
+        self._trim_arrays()
+        with suppress(OutageError):
+            for path in self.unused_copies():
+                self.remove(path)
+
+    def unused_copies(self, kept_s: float = KEPT_S) -> list[Path]:
+        """What `remove` may take of the copies of inputs."""
+
+        def needed() -> set[str]:
+            listed = (self._shelf.read(JOBS / name / INPUTS) for name in self._shelf.folders(JOBS))
+            return {key for content in listed if content for key in Inputs.from_bytes(content).copies.values()}
+
+        return [self._home / key for key in unused_copies(self._shelf, needed, kept_s)]
+
+    def trim_scratch(self, keep: Collection[tuple[int, str]]) -> None:
+        """Free a worker's disk of what it fetched from a bucket, but for the files of these jobs."""
+        if not self._site.bucket_url:
+            return
+        self._trim_arrays()
+        for job_id, key in set(_jobs_among(Folder(self._home).folders(JOBS))) - set(keep):
+            # A command that shares this workspace may be about to deliver the job.
+            if not (files := self.files(job_id, key)).exist():
+                remove_here(files.root)
+        for folder in (self._home / FETCHED).glob("*") if not keep else ():
+            with suppress(FileNotFoundError):
+                if folder.stat().st_mtime < time.time() - _IDLE_S:
+                    remove_here(folder)
+
+    def _trim_arrays(self) -> None:
         files = []
         for path in self.cache.glob("*"):
             with suppress(FileNotFoundError):  # another command trims too
@@ -63,6 +102,7 @@ class Store:
             if kept > MAX_CACHE_BYTES:
                 path.unlink(missing_ok=True)
 
-    def files(self, job_id: int, key: str) -> JobFiles:
-        # The key keeps a new record, whose ids start again, away from the checkpoints of an old one's jobs.
-        return JobFiles(self._jobs / f"{job_id}-{key}")
+
+def _jobs_among(names: Collection[str]) -> list[tuple[int, str]]:
+    parts = (name.partition("-") for name in names)
+    return sorted((int(number), key) for number, _, key in parts if number.isdecimal())

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from overflight.errors import InputError, OverflightError
+from overflight.s3 import worded
 from overflight_dashboard.cli import demo, inquiry, jobs, labels, mapping, serve, users, worker
 from overflight_workers.threads import ONE_THREAD
 
@@ -52,7 +53,7 @@ def main() -> None:
     try:
         app()
     except OverflightError as error:
-        typer.echo("Error: " + " ".join(str(error).splitlines()), err=True)
+        typer.echo("Error: " + " ".join(worded(error).splitlines()), err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as end:
         if end.code != _INTERRUPTED:

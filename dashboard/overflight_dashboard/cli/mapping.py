@@ -22,6 +22,7 @@ Elevation = Annotated[float | None, typer.Option(metavar="DEG", help="Above the 
 OffNadir = Annotated[float | None, typer.Option(metavar="DEG", help="0 is straight down.")]
 Time = Annotated[str | None, typer.Option(metavar="WHEN", help="For the sun, such as 2024-08-20T11:30+02:00.")]
 LabelledArea = Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground that is labelled.")]
+Complete = Annotated[bool, typer.Option("--complete", help="Everything is labelled: the rest is background.")]
 Resolution = Annotated[
     float | None, typer.Option(metavar="M", help="Metres a pixel, for images with no georeferencing.")
 ]
@@ -39,6 +40,7 @@ def train(
     target: Annotated[str, typer.Option(metavar="roofs|crowns|cover", help="What the labels mark.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     area: LabelledArea = None,
+    complete: Complete = False,
     resolution: Resolution = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")] = 0,
     steps: Annotated[
@@ -76,6 +78,7 @@ def train(
         target,
         out,
         area=area,
+        complete=complete,
         resolution=resolution,
         seed=seed,
         steps=steps,
@@ -143,6 +146,7 @@ def evaluate(
     target: Unlearned = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for the scores and pictures.")] = None,
     area: LabelledArea = None,
+    complete: Complete = False,
     resolution: Resolution = None,
     sun_azimuth: Azimuth = None,
     sun_elevation: Elevation = None,
@@ -160,6 +164,7 @@ def evaluate(
         out,
         target=target,
         area=area,
+        complete=complete,
         resolution=resolution,
         angles=_angles(sun_azimuth, sun_elevation, off_nadir, view_azimuth),
         time=time,

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from overflight.s3 import worded
+
 if TYPE_CHECKING:
     from overflight.evaluation.tally import Scores
     from overflight.files import Data
@@ -28,7 +30,7 @@ def of(result: Data, as_json: bool) -> str:
         "Explained": _of_explanation,
         "Studied": lambda studied: "\n".join([*studied.headlines, _wrote(studied.files)]),
     }
-    return result.model_dump_json(indent=2) if as_json else in_words[type(result).__name__](result)
+    return worded(result.model_dump_json(indent=2) if as_json else in_words[type(result).__name__](result))
 
 
 def _of_training(result: Trained) -> str:

@@ -1,57 +1,40 @@
-"""Listing and copying objects in S3. The credentials and the endpoint come from the usual AWS_* variables."""
+"""Listing the imagery in a bucket, and copying an image out of it for the dashboard."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from overflight import s3
 from overflight.errors import ImageError, InputError
 from overflight.imagery.uploads import MAX_SIDECAR_BYTES, sidecar_name
+from overflight.s3 import SCHEME, is_plain  # noqa: F401
 
-SCHEME = "s3://"
-
-_PATIENCE = {"connect_timeout": 3, "read_timeout": 10, "retries": {"total_max_attempts": 1}}
 _BLOCK_BYTES = 16 * 2**20
 
 
-def is_plain(url: str) -> bool:
-    """Whether a URL means one key and nothing more, to fsspec and to any server that tidies paths."""
-    parts = url.removeprefix(SCHEME).removesuffix("/").split("/")
-    has_syntax = any(sign in url for sign in ("::", "*", "?", "\\")) or ":" in parts[0] or not url.isprintable()
-    return url.startswith(SCHEME) and not has_syntax and {"", ".", ".."}.isdisjoint(parts)
-
-
 @contextmanager
-def _reaching(url: str, attempts: int) -> Iterator[Any]:
-    import s3fs  # type: ignore[import-untyped]  # slow to import, and most installations have no bucket
-    from aiohttp import ClientError as TransferError
-    from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError  # type: ignore[import-untyped]
-
-    if not is_plain(url):
+def _reaching(url: str) -> Iterator[Any]:
+    if not s3.is_plain(url):
         raise InputError(f"{url} is not of the form s3://bucket/key.")
-    store = s3fs.S3FileSystem(config_kwargs=_PATIENCE, use_listings_cache=False, skip_instance_cache=True)
-    store.retries = attempts
     try:
-        yield store
+        with s3.reaching(s3.path_of(url)) as store:
+            yield store
     except FileNotFoundError as cause:
         raise InputError(f"{url} does not exist.") from cause
-    except (PermissionError, NoCredentialsError) as cause:
-        raise InputError(f"The bucket refused access to {url}. Check the server's AWS_* credentials.") from cause
-    except (OSError, BotoCoreError, ClientError, TransferError, s3fs.utils.FileExpired) as cause:
-        raise InputError(f"{url} cannot be fetched: {' '.join(str(cause).split()) or 'no answer'}") from cause
 
 
 def listing(url: str) -> dict[str, int | None]:
     """The sizes of the objects directly under a prefix, by URL; None for a prefix. An object lists as itself."""
-    with _reaching(url, attempts=1) as store:
+    with _reaching(url) as store:
         found = store.ls(url.removesuffix("/"), detail=True)
-    return {SCHEME + each["name"]: None if each["type"] == "directory" else each["size"] for each in found}
+    return {s3.SCHEME + each["name"]: None if each["type"] == "directory" else each["size"] for each in found}
 
 
 def fetch(url: str, folder: Path, report: Callable[[float], None]) -> Path:
     """Copy an image and its sidecars into a folder."""
     parent, _, name = url.rpartition("/")
-    with _reaching(url, attempts=3) as store:
+    with _reaching(url) as store:
         _copy(store, url, folder / name, report)
         bucket, key, _ = store.split_path(url)
         near = store.call_s3("list_objects_v2", Bucket=bucket, Prefix=key.rpartition(".")[0] + ".", Delimiter="/")

@@ -81,9 +81,9 @@ def advice_job(
 
 
 @lru_cache(maxsize=4)
-def _pool(description: File) -> Pool:
+def _pool(description: File, folder: Path) -> Pool:
     """Kept open, since it remembers which candidates each mark touches."""
-    return Pool(description.unchanged().parent)
+    return Pool(folder)
 
 
 def _advise(unit: Unit) -> Json:
@@ -99,7 +99,7 @@ def _advise(unit: Unit) -> Json:
         held_back[image] = Marks(shapes[held], meanings[held], options.form)
         audited += [audit.Audited(image, shapes[n], Meaning(meanings[n]), weights[n]) for n in rows[is_held]]
 
-    pool = _pool(options.pool)
+    pool = _pool(options.pool, options.pool.unchanged().parent)
     advice = follow(pool, teaching, held_back, options.seed, strategy=options.strategy, count=_QUESTIONS + options.held)
     audits = _AUDIT_QUESTIONS + int(2 * audit.SHARE * options.held)
     rows = np.concatenate([advice.audit_rows[:audits], advice.rows])

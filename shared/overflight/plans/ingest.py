@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 
+from overflight import s3
 from overflight.errors import ImageError, InputError
 from overflight.files import Data, File
 from overflight.imagery import buckets
@@ -34,14 +35,16 @@ class Incoming(Data):
 
     @property
     def is_in_bucket(self) -> bool:
-        return self.source.startswith(buckets.SCHEME)
+        return self.source.startswith(s3.SCHEME)
 
     @property
     def is_uploaded(self) -> bool:
         return not self.is_in_bucket and Path(self.source).parent.resolve().is_relative_to(self.out.resolve())
 
-    def described(self) -> Raster:
-        return (check_upload if self.is_uploaded else check_image)(Path(self.source), self.resolution_m)
+    def described(self, file: File) -> Raster:
+        path = file.unchanged(by_window=True)  # a mosaic was checked as it was then
+        raster = (check_upload if self.is_uploaded else check_image)(path, self.resolution_m)
+        return raster.model_copy(update={"file": file})
 
 
 class Added(Data):
@@ -75,7 +78,7 @@ def _is_small(images: list[Incoming]) -> bool:
     total_px = 0
     for image in images:
         with suppress(InputError):
-            raster = image.described()
+            raster = image.described(File.at(Path(image.source)))
             rows, cols = map(max, raster.shape, Levels(raster).grid.shape)
             total_px += rows * cols * (8 if image.name.lower().endswith(".jp2") else 1)  # which is slow to decode
     return total_px <= _SMALL_PX
@@ -108,11 +111,9 @@ def _prepare(unit: Unit) -> Json:
         fetched = buckets.fetch(image.source, unit.out, lambda share: unit.report(share / 2))
         raster, start = check_upload(fetched, image.resolution_m), 0.5
     else:
-        # A mosaic was checked as it was then.
+        file = unit.spec["incoming"][unit.index]["file"]
         with worded_for_a_page(image.out):
-            if File.at(Path(image.source)).model_dump(mode="json") != unit.spec["incoming"][unit.index]["file"]:
-                raise ImageError(f"{image.source} changed while it waited. Add it again.")
-        raster = image.described()
+            raster = image.described(File.model_validate(file) if file else File.at(Path(image.source)))
     if Levels(raster).grid.shape[0] > MAX_SIDE_PX:
         raise ImageError(
             f"{image.name} has pixels of {raster.pixel_m[0]:.3g} by {raster.pixel_m[1]:.3g} m: too oblong."

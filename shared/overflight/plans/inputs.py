@@ -76,16 +76,20 @@ PREPARE = Stage(
     deadline_s=6 * 3600,
 )
 
-SURVEY = "survey"  # the name of the stage that calls `survey_labels`
+SURVEY = "survey"  # the name of the stage that calls `keep_labelled`
 
 
 def survey_labels(unit: Unit, area: File | None, target: Target) -> Survey:
     sources = Sources.model_validate(unit.spec["labels"])
     found = survey(given_images(unit.spec), sources, area, target.is_countable, unit.out)
     target.refuse_unless_taught_by(found.form)
+    keep_labelled(unit, found)
+    return found
+
+
+def keep_labelled(unit: Unit, found: Survey) -> None:
     for number, each in found.images.items():
         (unit.out / f"image-{number}.json").write_text(each.model_dump_json(), "utf-8")
-    return found
 
 
 def labelled(unit: Unit, number: int) -> Labelled:

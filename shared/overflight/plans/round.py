@@ -138,7 +138,7 @@ def _seen(unit: Unit, place: Place) -> tuple[Grid, Patch]:
 def _previous(unit: Unit) -> Pool | None:
     """The last round, if its candidates and its network still suit the imagery."""
     file, origin = _options(unit.spec).previous, _origin(unit.earlier)
-    return Pool(file.path.parent) if file and origin.can_follow(_origin_in(file)) else None
+    return Pool(file.unchanged().parent) if file and origin.can_follow(_origin_in(file)) else None
 
 
 def _choose_ground(unit: Unit) -> Json:

@@ -7,11 +7,12 @@ from sqlalchemy import select
 
 from overflight.files import Data
 from overflight.plans.advice import Advised
+from overflight.plans.ingest import Ingested
 from overflight.plans.round import Round
 from overflight.plans.train import Trained
 from overflight_workers.catalogue import images, loop, models
 from overflight_workers.catalogue.tables import Order, Project, Version
-from overflight_workers.catalogue.workspace import Workspace, found, remove
+from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.conductor import Conductor
 
 
@@ -28,7 +29,9 @@ def _file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None])
         return
     try:
         report = deliver()
-        if order.kind == images.KIND:
+        if isinstance(report, Ingested):
+            for image in report.images:
+                workspace.store.keep(image.out)
             images.file(workspace, project, job_id)
         elif isinstance(report, Round):
             loop.file_round(workspace, project, job_id, report)
@@ -39,6 +42,7 @@ def _file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None])
         elif isinstance(report, Trained):
             models.add(workspace, project, report.model, job_id=job_id)
             report = None  # the model says it all
+        workspace.store.keep(workspace.folder_of(project, order))
         with workspace.write() as session:
             row = found(session, Order, job_id)
             row.report = report.model_dump_json() if report else "{}"
@@ -46,4 +50,4 @@ def _file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None])
     finally:
         with workspace.read() as session:
             if session.get(Project, project.id) is None:  # deleted meanwhile, and delivering made its folder again
-                remove(workspace.folder(project))
+                workspace.store.remove(workspace.folder(project))

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from overflight_workers.catalogue.tables import Base, Image, Order, Project, Upload, Version
-from overflight_workers.errors import NotFoundError
+from overflight_workers.errors import NotFoundError, RecordError
 from overflight_workers.ledger import Ledger
 from overflight_workers.record.database import Database
 from overflight_workers.record.schema import open_record
@@ -77,6 +77,8 @@ def removed_on_error(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True)
     try:
         yield folder
+    except RecordError:
+        raise  # the commit may have gone through, and `overflight clean` will see
     except BaseException:
         remove(folder)
         raise
