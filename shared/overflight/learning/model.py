@@ -14,13 +14,15 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+from overflight import s3
+from overflight.downloads import at_hand
 from overflight.errors import ModelError, OutputError
 from overflight.files import File
 from overflight.learning.about import About
 from overflight.objects.features import names_for
 from overflight.operators.contract import Arrays, Operator, Recipe
 from overflight.operators.library import LIBRARY, refuse_broken_packages
-from overflight.outputs import not_ours, refuse_unwritable, whole_or_nothing, writing_in
+from overflight.outputs import not_ours, publish, refuse_to_replace, refuse_unwritable, whole_or_nothing, writing_in
 from overflight.targets import TARGETS, Target
 
 FORMAT_VERSION = 1
@@ -60,7 +62,7 @@ class Model:
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    return load_unchanged(File.at(Path(path), ModelError))
+    return load_unchanged(File.at(at_hand(path), ModelError))
 
 
 def _read(path: Path) -> tuple[About, Arrays]:
@@ -105,6 +107,9 @@ def load_unchanged(file: File) -> Model:
 
 def refuse_to_replace_with_model(path: Path) -> None:
     """A model is one file with no receipt beside it, so it shows by its contents that Overflight wrote it."""
+    if s3.holds(path):
+        refuse_to_replace(path.parent, [path.name])
+        return
     refuse_unwritable(path.parent)
     if path.is_dir():
         raise OutputError(f"{path} is a folder, but --out names the model's file, such as {path / 'my.model'}.")
@@ -116,6 +121,9 @@ def refuse_to_replace_with_model(path: Path) -> None:
 
 
 def publish_model(source: Path, path: Path) -> None:
+    if s3.holds(path):
+        publish(path.parent, {path.name: source})
+        return
     refuse_to_replace_with_model(path)
     with writing_in(path.parent), whole_or_nothing(path) as draft:
         shutil.copyfile(source, draft)

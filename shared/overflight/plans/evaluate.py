@@ -30,10 +30,12 @@ from overflight.objects.finding import find_down_to
 from overflight.objects.layer import Objects
 from overflight.outputs import publish
 from overflight.plans import detect, inputs
+from overflight.plans.labelled import LABELS, LabelledGround, area_file, find_ground, read_labels
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.tile_list import TileList
 
 SCORES_FILE = "scores.json"
+AREA_FILE = "scored.area.gpkg"
 
 
 class Evaluated(Scores):
@@ -42,7 +44,9 @@ class Evaluated(Scores):
     form: Form
     by_pixels: bool  # whether IoU is the score that counts, or F1
     images: dict[str, Scores]
+    ground: LabelledGround  # which alone is scored
     left_out: list[str]  # images that had no labels
+    remarks: list[str]  # on what was clipped, mended, dropped or assumed in the labels
     trained_on: list[str]  # images whose scores flatter the model
     files: list[Path]
     curve: Curve | None = None  # if the options have a threshold
@@ -51,6 +55,8 @@ class Evaluated(Scores):
 class _Facts(Data):
     form: Form
     sizes: Sizes
+    ground: LabelledGround
+    remarks: list[str]
 
 
 def picture_name(raster: Raster) -> str:
@@ -70,14 +76,19 @@ def _tiling(raster: Raster, sizes: Sizes) -> Tiling:
     return Tiling(raster.shape, 2048, int(np.clip(2 * sizes.large_m / raster.resolution_m, 32, 512)))
 
 
-def _survey(unit: Unit) -> Json:
+def _read_labels(unit: Unit) -> Json:
     options = detect.options_of(unit.spec)
-    found = inputs.survey_labels(unit, options.area, options.loaded.target)
+    return read_labels(unit, options.area, options.loaded.target)
+
+
+def _survey(unit: Unit) -> Json:
+    """The model has no say in which ground is scored. Empty ground beyond the labels would only add false alarms."""
+    found, ground = find_ground(unit, detect.options_of(unit.spec).loaded.target, with_empty=False)
     rasters = {number: inputs.given_image(unit.spec, number) for number in found.images}
     areas = {number: labels.area for number, labels in found.images.items()}
     tiles = {n: tiles_in(areas[n], raster.grid(), _tiling(raster, found.sizes)) for n, raster in rasters.items()}
     TileList(unit.out / "scored.npy").save(tiles)
-    facts = _Facts(form=found.form, sizes=found.sizes)
+    facts = _Facts(form=found.form, sizes=found.sizes, ground=ground, remarks=list(found.remarks))
     return detect.lay_tiles(unit, areas) | {"labels": facts.model_dump(mode="json")}
 
 
@@ -160,15 +171,17 @@ def _report(unit: Unit) -> Json:
     options, rasters = detect.options_of(unit.spec), inputs.given_images(unit.spec)
     scored = [rasters[number] for number in detect.surveyed_images(unit.earlier)]
     values = {raster.name: unit.earlier.value("sum_up", index) for index, raster in enumerate(scored)}
-    model, form = options.loaded, _facts(unit.earlier).form
-    training, by_pixels, curve = model.about.training, model.target.is_scored_by_pixels(form), None
+    model, facts = options.loaded, _facts(unit.earlier)
+    training, by_pixels, curve = model.about.training, model.target.is_scored_by_pixels(facts.form), None
     scores = Scores.of(**totals(list(values.values())))
     if options.threshold is not None:
         sweeps = (value["sweep"] for value in values.values() if "sweep" in value)
         curve = Curve.of(sweeps, options.threshold, by_pixels, scores.hits + scores.misses)
     report = Evaluated(
         **dict(scores),
-        form=form,
+        form=facts.form,
+        ground=facts.ground,
+        remarks=facts.remarks,
         by_pixels=by_pixels,
         curve=curve,
         images={name: Scores.of(**totals([value])) for name, value in values.items()},
@@ -188,7 +201,10 @@ def deliver(spec: Json, results: Results) -> Evaluated:
     files = {SCORES_FILE: results.folder("report") / SCORES_FILE}
     for index, number in enumerate(detect.surveyed_images(results)):
         files[picture_name(inputs.given_image(spec, number))] = results.folder("sum_up", index) / "overlay.png"
-    return report.model_copy(update={"files": publish(out, files)})
+    if found := area_file(results):
+        files[AREA_FILE] = found
+    ground = report.ground.model_copy(update={"file": out / AREA_FILE if found else None})
+    return report.model_copy(update={"files": publish(out, files), "ground": ground})
 
 
 def _name_tile(spec: Json, results: Results, index: int) -> str:
@@ -198,8 +214,9 @@ def _name_tile(spec: Json, results: Results, index: int) -> str:
 
 
 PLAN = (
-    Stage(inputs.SURVEY, "Reading labels", Work.PREPARE, _survey, deadline_s=6 * 3600),
+    Stage(LABELS, "Reading labels", Work.PREPARE, _read_labels, deadline_s=6 * 3600),
     inputs.PREPARE,
+    Stage(inputs.SURVEY, "Finding the labelled ground", Work.PREPARE, _survey, deadline_s=6 * 3600),
     replace(detect.GENERATE, run=_generate),
     detect.MEASURE,
     replace(detect.STITCH, run=_stitch),

@@ -21,6 +21,7 @@ from overflight.learning import blocks
 from overflight.learning.about import Approximator, Policy, Subject
 from overflight.learning.lessons import Lesson
 from overflight.plans import inputs
+from overflight.plans.labelled import LABELS, LabelledGround, find_ground, read_labels
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.roofs.part_labels import PartLabel
 from overflight.targets import TARGETS, Target
@@ -48,6 +49,8 @@ class Ground(Data):
     resolution_m: float
     blocks: list[blocks.Block]
     left_out: list[str]
+    labelled: LabelledGround
+    remarks: list[str]
 
     @property
     def target(self) -> Target:
@@ -110,10 +113,15 @@ def name_block(spec: Json, results: Results, number: int) -> str:
     return f"{inputs.given_image(spec, block.image).name}, {block.tile}"
 
 
+def _read_labels(unit: Unit) -> Json:
+    options = options_of(unit.spec)
+    return read_labels(unit, options.area, TARGETS[options.target])
+
+
 def _survey(unit: Unit) -> Json:
     options, rasters = options_of(unit.spec), inputs.given_images(unit.spec)
     target = TARGETS[options.target]
-    found = inputs.survey_labels(unit, options.area, target)
+    found, labelled = find_ground(unit, target, with_empty=True)
     used, ground_m2 = {number: rasters[number] for number in found.images}, blocks.labelled_m2(found, rasters)
     native_m, by_pixels = (
         median(raster.resolution_m for raster in used.values()),
@@ -135,6 +143,8 @@ def _survey(unit: Unit) -> Json:
         resolution_m=resolution_m,
         blocks=_blocks(found, grids, ground_m2 / resolution_m**2, options.seed),
         left_out=[raster.name for number, raster in enumerate(rasters) if number not in used],
+        labelled=labelled,
+        remarks=list(found.remarks),
     ).model_dump(mode="json")
 
 
@@ -206,8 +216,9 @@ def _split(unit: Unit) -> Json:
 
 
 STAGES = (
-    Stage(inputs.SURVEY, "Reading labels", Work.PREPARE, _survey, deadline_s=6 * 3600),
+    Stage(LABELS, "Reading labels", Work.PREPARE, _read_labels, deadline_s=6 * 3600),
     inputs.PREPARE,
+    Stage(inputs.SURVEY, "Finding the labelled ground", Work.PREPARE, _survey, deadline_s=6 * 3600),
     Stage("stretch", "Matching brightness", Work.PREPARE, _stretch),
     Stage("cut", "Cutting blocks", Work.PREPARE, _cut, lambda spec, done: len(ground_of(done).blocks), name_block),
     Stage("split", "Holding blocks out", Work.PREPARE, _split),

@@ -15,8 +15,10 @@ from overflight.learning.blocks import spread_evenly
 from overflight.learning.examples import examine, examine_at_every_threshold
 from overflight.learning.lessons import Lesson
 from overflight.learning.model import Model, load_model, load_unchanged, publish_model
+from overflight.outputs import publish
 from overflight.plans import contest, inputs, search
 from overflight.plans.ground import STAGES, ground_of, lesson_of, name_block, options_of, split_of, stretch_of
+from overflight.plans.labelled import LabelledGround, area_file
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
 from overflight.plans.trial import Contestant, Fold, Source, Trial, announce, trial_of
 
@@ -32,7 +34,14 @@ class Trained(Data):
     model: Path
     about: About
     area: Path | None
+    ground: LabelledGround
     left_out: list[str]  # images that had no labels
+    remarks: list[str]  # on what was clipped, mended, dropped or assumed in the labels
+
+
+def area_name(model: Path) -> str:
+    """Of the file beside a model that holds the ground which was found to be labelled."""
+    return f"{model.stem}.area.gpkg"
 
 
 def _lesson(unit: Unit, block: int) -> Lesson:
@@ -155,10 +164,16 @@ def _write_model(unit: Unit) -> Json:
 
 
 def deliver(spec: Json, results: Results) -> Trained:
-    out, area = options_of(spec).out, options_of(spec).area
-    publish_model(results.folder("model") / "model", out)
+    out, area, ground = options_of(spec).out, options_of(spec).area, ground_of(results)
+    publish_model(model := results.folder("model") / "model", out)
+    written = publish(out.parent, {area_name(out): found})[0] if (found := area_file(results)) else None
     return Trained(
-        model=out, about=load_model(out).about, area=area.path if area else None, left_out=ground_of(results).left_out
+        model=out,
+        about=load_model(model).about,
+        area=area.path if area else None,
+        ground=ground.labelled.model_copy(update={"file": written}),
+        left_out=ground.left_out,
+        remarks=ground.remarks,
     )
 
 
