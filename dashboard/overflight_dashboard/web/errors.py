@@ -1,6 +1,7 @@
 """Errors as people see them: JSON from the API, and a page elsewhere."""
 
 import errno
+import logging
 import re
 
 from apiflask import APIFlask, HTTPError
@@ -10,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 
 from overflight.errors import InputError, OverflightError
 from overflight_dashboard.web.services import workspace
-from overflight_workers.errors import ConflictError, FieldError, NotFoundError
+from overflight_workers.errors import ConflictError, FieldError, NotFoundError, RecordError
 
 API = "/api/v1"
 ERROR_SCHEMA = {
@@ -21,7 +22,19 @@ ERROR_SCHEMA = {
         "detail": {"type": "object", "additionalProperties": {"type": "string"}, "description": "By field."},
     },
 }
-_FLAG = re.compile(r"(?<!\S)--(resolution|area|seed|steps|policy|operators|depth|price|time|format|forests|towns)\b")
+# The field of a form that stands for each flag.
+_FIELDS = {
+    **{name: name for name in "area seed steps policy operators depth price time format forests towns".split()},
+    "resolution": "resolution_m",
+    "class": "classes",
+    "layer": "layers",
+    "labels-crs": "crs",
+    "area-layer": "area_layer",
+}
+_FLAG = re.compile(rf"(?<!\S)--({'|'.join(_FIELDS)})(?![\w-])")
+_AGAIN_S = "2"
+
+_log = logging.getLogger(__name__)
 
 
 def in_plain_words(message: str) -> str:
@@ -45,7 +58,15 @@ def _ours(error: OverflightError) -> Response:
     if isinstance(error, FieldError):
         return _answer(status, message, {error.field: message})
     flag = _FLAG.search(str(error))
-    return _answer(status, message, flag and {{"resolution": "resolution_m"}.get(flag[1], flag[1]): message})
+    return _answer(status, message, flag and {_FIELDS[flag[1]]: message})
+
+
+def _without_record(error: RecordError) -> Response:
+    """Nobody can be told from a stranger now, so the cause, which names hosts and users, goes only to the log."""
+    _log.warning("A request failed: %s", error, extra={"route": request.endpoint})
+    answer = _answer(503, "The server cannot use its database at the moment. Try again shortly.")
+    answer.headers["Retry-After"] = _AGAIN_S
+    return answer
 
 
 def _invalid(error: HTTPError) -> Response:
@@ -74,6 +95,7 @@ def _system(error: OSError) -> Response:
 
 def handle_errors(app: APIFlask) -> None:
     app.register_error_handler(OverflightError, _ours)
+    app.register_error_handler(RecordError, _without_record)
     app.register_error_handler(HTTPError, _invalid)
     app.register_error_handler(HTTPException, _http)
     app.register_error_handler(OSError, _system)

@@ -15,9 +15,10 @@ from overflight_dashboard.web.api.uploads import PIECE_BYTES
 from overflight_dashboard.web.app import create_app
 from overflight_dashboard.web.services import Services
 from overflight_dashboard.web.settings import WebSettings
-from overflight_workers.catalogue import accounts, filing, uploads
+from overflight_workers.catalogue import accounts, filing
 from overflight_workers.catalogue.coach import coaching
 from overflight_workers.catalogue.workspace import Workspace, open_workspace
+from overflight_workers.logs import set_up_logs
 
 _THREADS = 48  # most of them wait, and must not keep a save from starting
 _SWITCH_S = 0.0005  # a writer gives up the GIL at each statement, and by default waits 5 ms to get it back
@@ -28,9 +29,10 @@ def dashboard(settings: WebSettings, host: str, port: int, workers: int | None) 
     """A server that is yet to be run, its address and its workspace. Its jobs and labeling loops run already."""
     sources = Sources(settings.roots)
     sys.setswitchinterval(_SWITCH_S)
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    set_up_logs("warning")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a map asks for many tiles at once
     with open_workspace(settings.site()) as workspace:
+        workspace.store.bring_back()
         conductor = filing.conductor_of(workspace)
         with conductor.running(workers), coaching(workspace), _listening(host, port) as listener:
             uploads.clear_stale(workspace)

@@ -1,8 +1,9 @@
 """The `OVERFLIGHT_` settings that only the dashboard reads."""
 
+import re
 from urllib.parse import urlsplit
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from overflight_workers.errors import SettingsError
 from overflight_workers.settings import Settings
@@ -12,6 +13,7 @@ class WebSettings(Settings):
     sources: str = ""
     public_url: str | None = None
     proxy: str | None = None
+    metrics_token: str | None = Field(default=None, repr=False)
 
     @property
     def roots(self) -> list[str]:
@@ -19,6 +21,15 @@ class WebSettings(Settings):
 
     def link_to(self, usual_origin: str, secret: str) -> str:
         return f"{self.public_url or usual_origin}/join/{secret}"
+
+    @field_validator("metrics_token")
+    @classmethod
+    def _hard_to_guess(cls, token: str | None) -> str | None:
+        if token is not None and not re.fullmatch(r"[A-Za-z0-9_-]{16,}", token):
+            raise SettingsError(
+                "OVERFLIGHT_METRICS_TOKEN must have 16 or more letters and digits, as from `openssl rand -hex 24`"
+            )
+        return token
 
     @field_validator("public_url")
     @classmethod

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from overflight_workers.catalogue import credentials, projects
 from overflight_workers.catalogue.credentials import Kind
-from overflight_workers.catalogue.names import folded, tidy
+from overflight_workers.catalogue.names import by_code_point, folded, tidy
 from overflight_workers.catalogue.tables import Credential, Member, Project, Role, User
 from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.errors import ConflictError, FieldError, NotFoundError
@@ -56,8 +56,9 @@ def named(session: Session, name: str) -> User:
 
 
 def everybody(session: Session) -> Iterator[tuple[User, Sequence[Project]]]:
-    for user in session.scalars(select(User).order_by(User.folded)).all():
-        yield user, session.scalars(select(Project).where(Project.id.in_(projects.ids_of(user)))).all()
+    for user in session.scalars(select(User).order_by(by_code_point(User.folded))).all():
+        theirs = select(Project).where(Project.id.in_(projects.ids_of(user)))
+        yield user, session.scalars(theirs.order_by(Project.id)).all()
 
 
 def add(session: Session, name: str, role: Role, password_hash: str | None = None) -> User:

@@ -76,9 +76,9 @@ def undo(session: Session, edit: Edit, by: User, asks_again: bool = False) -> No
     edit.undone_at, edit.undone_by_id = time.time(), by.id
     made = session.scalars(select(Label).filter_by(edit_id=edit.id)).all()
     later = {label.removed_by_id for label in made if label.removed_by_id}
-    heirs = session.scalars(select(Label).where(Label.edit_id.in_(later))).all()
+    heirs = session.scalars(select(Label).where(Label.edit_id.in_(later)).order_by(Label.id)).all()
     _set_live(session, made, False)
-    for label in session.scalars(select(Label).filter_by(removed_by_id=edit.id)).all():
+    for label in session.scalars(select(Label).filter_by(removed_by_id=edit.id).order_by(Label.id)).all():
         label.removed_by_id = heir_id = _heir(label, heirs)
         maker = found(session, Edit, label.edit_id) if label.edit_id else None
         if maker and maker.question_id:

@@ -15,7 +15,7 @@ from overflight.plans.ingest import Incoming, ingest_job
 from overflight.viewing.pictures import Pictures
 from overflight_workers.catalogue import labels, orders, uploads
 from overflight_workers.catalogue.facts import Facts
-from overflight_workers.catalogue.names import folded
+from overflight_workers.catalogue.names import by_code_point, folded
 from overflight_workers.catalogue.tables import (
     Image,
     Import,
@@ -27,7 +27,7 @@ from overflight_workers.catalogue.tables import (
     User,
     new_folder,
 )
-from overflight_workers.catalogue.workspace import Workspace, found, missing, remove, removed_on_error
+from overflight_workers.catalogue.workspace import Workspace, found, missing, removed_on_error
 from overflight_workers.errors import ConflictError, FieldError
 
 KIND = "ingest"
@@ -131,7 +131,8 @@ def file(workspace: Workspace, project: Project, job_id: int) -> None:
 def ready(workspace: Workspace, project: Project, image_ids: Sequence[int] | None = None) -> list[Image]:
     """These images or, with None, all that are ready. In the order of their names."""
     with workspace.read() as session:
-        every = session.scalars(select(Image).filter_by(project_id=project.id).order_by(Image.stem)).all()
+        its_own = select(Image).filter_by(project_id=project.id)
+        every = session.scalars(its_own.order_by(by_code_point(Image.stem))).all()
     wanted = {image.id for image in every if image.facts} if image_ids is None else set(image_ids)
     if unknown := wanted - {image.id for image in every}:
         raise missing(Image, min(unknown))
@@ -174,9 +175,7 @@ def delete(workspace: Workspace, project: Project, image: Image) -> None:
         session.flush()
         forget_empty_imports(session, project)
         labels.note_change(session, project.id, labels.Needs.ROUND)
-    for folder in folders:
-        remove(folder)
-    for path in files:
-        path.unlink(missing_ok=True)
+    for path in (*folders, *files):
+        workspace.store.remove(path)
     for job_id in exports:
         orders.delete(workspace, job_id)

@@ -1,6 +1,6 @@
 """Labels from files: added to a project as one import, which can be taken off again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from overflight.imagery.ground import Shapes
 from overflight.labels.importing import read_marks
 from overflight.labels.marks import Meaning
+from overflight.labels.reading import AS_THEY_ARE, Reading
 from overflight.targets import TARGETS
 from overflight_workers.catalogue import images as imagery
 from overflight_workers.catalogue import labels
@@ -31,11 +32,13 @@ def import_file(
     area: Path | None = None,
     image_ids: Sequence[int] | None = None,
     replace: bool = False,
+    reading: Reading = AS_THEY_ARE,
+    remark: Callable[[str], None] = lambda sentence: None,
 ) -> Import:
     """All of a file's labels or none. `replace` first takes the earlier imported labels off the images it reaches."""
     images = imagery.ready(workspace, project, image_ids)
     rasters = imagery.rasters_of(workspace, project, images)
-    marks = read_marks(path, rasters, TARGETS[project.target], area)
+    marks = read_marks(path, rasters, TARGETS[project.target], area, reading, remark)
     rows = {number: labels.rows_of(each.shapes, each.meanings) for number, each in marks.items()}
     with workspace.write() as session:
         form = next(iter(marks.values())).form
@@ -67,7 +70,7 @@ def import_file(
 
 def _refuse_other_form(session: Session, batch: Import) -> None:
     others = select(Import).where(Import.project_id == batch.project_id, Import.form != batch.form, Import.things > 0)
-    if batch.things and (other := session.scalar(others)):
+    if batch.things and (other := session.scalar(others.order_by(Import.id))):
         raise ConflictError(
             f"{batch.name} holds {batch.form}, but {other.name} gave this project {other.form}, and a model learns "
             "from one form. Delete that import first, or use another project."

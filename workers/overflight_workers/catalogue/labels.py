@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import ColumnElement, Row, and_, func, or_, select, update
 from sqlalchemy.orm import Session
 
@@ -19,13 +19,19 @@ from overflight_workers.catalogue.workspace import found
 
 _POINT_SPAN = 5  # a point is shown from as far as a shape of 32 pixels
 _MOST_IN_VIEW = 10_000
+_FARTHEST_PX = 2**30
 IN_ORDER = Label.edit_id.is_not(None), Label.id  # the later wins, and what a person said is later than any import
+
+
+def _whole(bounds: ArrayLike) -> NDArray[np.int64]:
+    """Boxes grown to whole pixels. PostgreSQL's integers have 32 bits, and it uses no index to compare a fraction."""
+    near = np.clip(np.nan_to_num(np.asarray(bounds, float)), -_FARTHEST_PX, _FARTHEST_PX)
+    return np.hstack([np.floor(near[..., :2]), np.ceil(near[..., 2:])]).astype(np.int64)
 
 
 def rows_of(shapes: Shapes, meanings: NDArray[np.str_]) -> list[dict[str, Any]]:
     """The columns of a `Label` that follow from its shape."""
-    bounds = shapely.bounds(shapes)
-    boxes = np.hstack([np.floor(bounds[:, :2]), np.ceil(bounds[:, 2:])]).astype(np.int64)
+    boxes = _whole(shapely.bounds(shapes))
     spans = np.frexp((boxes[:, 2:] - boxes[:, :2]).max(axis=1))[1]
     spans[shapely.get_dimensions(shapes) == 0] = _POINT_SPAN
     columns = meanings.tolist(), shapely.to_wkb(shapes), spans.tolist(), *boxes.T.tolist()
@@ -66,7 +72,7 @@ def note_change(session: Session, project_id: int, needs: Needs = Needs.JUDGE) -
 
 def reaching(image_id: int, box: Sequence[float], level: int = 0) -> ColumnElement[bool]:
     """The labels whose bounds meet a box, and that are at least a map pixel large at this level."""
-    left, top, right, bottom = box
+    left, top, right, bottom = _whole(box).tolist()
     spans = range(level + 1 if level else 0, MAX_SIDE_PX.bit_length() + 1)
     near = [(Label.image_id == image_id) & (Label.span == n) & Label.top.between(top - 2**n, bottom) for n in spans]
     return and_(or_(*near), Label.right >= left, Label.left <= right, Label.bottom >= top)

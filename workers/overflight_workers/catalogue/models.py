@@ -13,7 +13,7 @@ from overflight.learning.model import Model, load_model
 from overflight.outputs import whole_or_nothing
 from overflight.plans.linking import link
 from overflight_workers.catalogue.tables import Project, Version, new_folder
-from overflight_workers.catalogue.workspace import Workspace, found, remove, removed_on_error
+from overflight_workers.catalogue.workspace import Workspace, found, removed_on_error
 
 _FILE = "model"
 MAX_BYTES = 200 * 2**20
@@ -42,6 +42,7 @@ def add(
     with removed_on_error(workspace.folder_of(project, version)) as folder:
         with whole_or_nothing(folder / _FILE) as draft:
             shutil.copyfile(source, draft)
+        workspace.store.keep(folder)
         with workspace.write() as session:
             row = found(session, Project, project.id)
             version.number = row.versions = row.versions + 1
@@ -53,6 +54,7 @@ def rejudge(workspace: Workspace, project: Project, version: Version, source: Pa
     """A round's version follows the newest answers. Jobs are not disturbed, since each has its own copy."""
     with suppress(FileNotFoundError):  # the version was deleted just now
         link(source, workspace.folder_of(project, version) / _FILE)
+        workspace.store.keep(workspace.folder_of(project, version))
 
 
 def training_of(model: Model) -> Training:
@@ -86,4 +88,4 @@ def delete(workspace: Workspace, project: Project, version: Version) -> None:
         session.delete(found(session, Version, version.id))
         if (row := found(session, Project, project.id)).chosen_model_id == version.id:
             row.chosen_model_id = None
-    remove(workspace.folder_of(project, version))
+    workspace.store.remove(workspace.folder_of(project, version))

@@ -4,6 +4,7 @@ import unicodedata
 from typing import Annotated
 
 from pydantic import Field
+from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast
 
 from overflight_workers.errors import FieldError
 
@@ -25,3 +26,8 @@ def tidy(name: str, field: str = "name") -> str:
 def folded(name: str) -> str:
     """Equal for names that differ only in letter case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def by_code_point(name: SQLColumnExpression[str]) -> ColumnElement[str]:
+    """To sort by. PostgreSQL would follow its locale, and a job's result depends on the order of its images."""
+    return cast(name, Text().with_variant(Text(collation="C"), "postgresql"))

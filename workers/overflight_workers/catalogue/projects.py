@@ -1,6 +1,7 @@
 """Projects and their members."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
@@ -8,7 +9,7 @@ from sqlalchemy.orm import Session
 from overflight.targets import target_named
 from overflight_workers.catalogue.names import folded, tidy
 from overflight_workers.catalogue.tables import Member, Order, Project, Role, User
-from overflight_workers.catalogue.workspace import Workspace, found, remove
+from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.errors import ConflictError, NotFoundError
 from overflight_workers.record import jobs, tables
 
@@ -59,7 +60,8 @@ def remove_member(session: Session, project: Project, user: User) -> None:
 def orphans(session: Session) -> Sequence[Project]:
     """Projects that no operator can open."""
     led = exists().where(Member.project_id == Project.id, Member.user_id == User.id)
-    return session.scalars(select(Project).where(~led.where(User.role == Role.OPERATOR, ~User.disabled))).all()
+    led = led.where(User.role == Role.OPERATOR, ~User.disabled)
+    return session.scalars(select(Project).where(~led).order_by(Project.id)).all()
 
 
 def refuse_to_orphan(session: Session, user: User) -> None:
@@ -73,14 +75,23 @@ def _last_operator(user: User, project: Project) -> ConflictError:
     return ConflictError(f"{user.name} is the last operator of {project.name}. Add another to it first.")
 
 
+def graves_of(workspace: Workspace) -> Path:
+    """It has an empty file for each deleted project. A missing row alone may only mean that the record is another's."""
+    return Path(workspace.site.store_folder, "projects", "deleted")
+
+
 def delete(workspace: Workspace, project: Project) -> None:
     """With its jobs, running or not, and all of its files. Imagery in the server's own folders is left alone."""
+    graves = graves_of(workspace)
+    graves.mkdir(parents=True, exist_ok=True)
+    (graves / project.folder).touch()
+    workspace.store.keep(graves)
     with workspace.write() as session:
         its_jobs = select(tables.jobs.c.id, tables.jobs.c.key).join(Order).where(Order.project_id == project.id)
-        folders = [workspace.folder(project)]
-        for job_id, key in session.execute(its_jobs).all():
+        forgotten = session.execute(its_jobs).all()
+        for job_id, _ in forgotten:
             jobs.forget(session.connection(), job_id)
-            folders.append(workspace.store.files(job_id, key).root)
         session.delete(found(session, Project, project.id))
-    for folder in folders:
-        remove(folder)
+    workspace.store.remove(workspace.folder(project))
+    for job_id, key in forgotten:
+        workspace.store.files(job_id, key).delete()

@@ -4,7 +4,7 @@ import secrets
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, Text, UniqueConstraint, false, true
+from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, UniqueConstraint, false, true
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from overflight_workers.record.database import Now
@@ -20,7 +20,7 @@ class Role(StrEnum):
 
 class Base(DeclarativeBase):
     metadata = metadata
-    type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, float: Double}
+    type_annotation_map: ClassVar[dict[Any, Any]] = {str: Prose, float: Double}
 
     def columns(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__table__.columns.keys()}  # noqa: SIM118 (not a mapping)
@@ -111,19 +111,19 @@ class Image(Part):
     __tablename__ = "images"
     __table_args__ = (UniqueConstraint("project_id", "stem"), _NEVER_AGAIN)
 
-    name: Mapped[str] = mapped_column(Prose)
-    stem: Mapped[str] = mapped_column(Prose)  # folded, since files are named after it on any file system
-    location: Mapped[str | None] = mapped_column(Prose)  # None if it was uploaded
+    name: Mapped[str]
+    stem: Mapped[str]  # folded, since files are named after it on any file system
+    location: Mapped[str | None]  # None if it was uploaded
     folder: Mapped[str]
     job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"))  # until it is ready
     facts: Mapped[str | None]  # JSON, once it is ready
-    error: Mapped[str | None] = mapped_column(Prose)
+    error: Mapped[str | None]
 
 
 class Import(Part):
     __tablename__ = "imports"
 
-    name: Mapped[str] = mapped_column(Prose)
+    name: Mapped[str]
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # None from the command line
     form: Mapped[str]
     things: Mapped[int]
@@ -224,8 +224,8 @@ class Labeling(Base):
     round_job_id: Mapped[int | None]  # the next round, until it is delivered
     advice_job_id: Mapped[int | None]
     candidates: Mapped[int] = mapped_column(default=0)
-    error: Mapped[str | None] = mapped_column(Prose)  # why rounds have stopped
-    advice_error: Mapped[str | None] = mapped_column(Prose)
+    error: Mapped[str | None]  # why rounds have stopped
+    advice_error: Mapped[str | None]
 
 
 class Question(Part):

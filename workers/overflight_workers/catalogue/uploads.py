@@ -14,7 +14,7 @@ from sqlalchemy import delete, select
 from overflight.errors import InputError
 from overflight_workers.catalogue.credentials import DAY_S
 from overflight_workers.catalogue.tables import Project, Upload
-from overflight_workers.catalogue.workspace import Workspace, missing, remove
+from overflight_workers.catalogue.workspace import Workspace, missing
 from overflight_workers.errors import ConflictError, FieldError
 
 KEPT_S = 2 * DAY_S  # an upload that nothing has used by then is deleted
@@ -26,7 +26,7 @@ def begin(workspace: Workspace, project: Project, name: str, size: int) -> Uploa
     name = _file_name(name)
     if size == 0:
         raise FieldError("size", f"{name} is empty.")
-    clear_stale(workspace)
+    _clear_stale(workspace)
     if size > (free := shutil.disk_usage(workspace.site.store_folder).free - _SPARE_BYTES):
         raise FieldError(
             "size", f"{name} has {size / 1e9:.1f} GB, but the server has room for {max(free, 0) / 1e9:.1f} GB."
@@ -105,12 +105,15 @@ def discard(workspace: Workspace, project: Project, uploads: Sequence[Upload]) -
     with workspace.write() as session:
         session.execute(delete(Upload).where(Upload.id.in_([upload.id for upload in uploads])))
     for upload in uploads:
-        remove(workspace.folder_of(project, upload))
+        workspace.store.remove(workspace.folder_of(project, upload))
 
 
-def clear_stale(workspace: Workspace) -> None:
+def stale(workspace: Workspace) -> list[tuple[Project, Upload]]:
+    old = select(Project, Upload).join(Upload).where(Upload.created_at < time.time() - KEPT_S).order_by(Upload.id)
     with workspace.read() as session:
-        stale = session.execute(select(Project, Upload).join(Upload).where(Upload.created_at < time.time() - KEPT_S))
-        rows = stale.all()
-    for project, upload in rows:
+        return [(project, upload) for project, upload in session.execute(old)]
+
+
+def _clear_stale(workspace: Workspace) -> None:
+    for project, upload in stale(workspace):
         discard(workspace, project, [upload])

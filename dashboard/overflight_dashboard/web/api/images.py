@@ -21,7 +21,7 @@ from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import images
 from overflight_workers.catalogue.facts import Facts
-from overflight_workers.catalogue.names import Id
+from overflight_workers.catalogue.names import Id, by_code_point
 from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Image, LabelCount, Project, User
 from overflight_workers.crew import usable_cores
@@ -98,8 +98,9 @@ def list_sources(query: Place) -> Page[Entry]:
 @routes("GET", "/projects/<int:project_id>/images", Who.ANYONE)
 def list_images(project: Project, query: Paging) -> Page[ImageShown]:
     """A project's images, by name."""
+    its_own = _WITH_STATE.where(Image.project_id == project.id).order_by(by_code_point(Image.stem))
     with workspace().read() as record:
-        return query.of_rows(record, _WITH_STATE.where(Image.project_id == project.id).order_by(Image.stem), _shown)
+        return query.of_rows(record, its_own, _shown)
 
 
 @routes("POST", "/projects/<int:project_id>/images", Who.OPERATOR, 202)

@@ -15,13 +15,15 @@ from overflight.files import Data
 from overflight.imagery.ground import mended
 from overflight.labeling.corrections import as_they_stand
 from overflight.labels.marks import Marks
+from overflight.labels.reading import Reading
 from overflight.labels.survey import Form
 from overflight.targets import TARGETS
 from overflight.viewing.geojson import features
 from overflight.viewing.levels import Levels
 from overflight_dashboard.web.api.images import pictures_of
 from overflight_dashboard.web.api.routing import Routes, Who
-from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Shown, download
+from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Rows, Shown, Text, download
+from overflight_dashboard.web.errors import in_plain_words
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import imports, label_files, labels, uploads
 from overflight_workers.catalogue.names import Id
@@ -42,15 +44,25 @@ class ImportShown(Shown):
     created_at: Moment
 
 
+class Imported(ImportShown):
+    remarks: list[str] = Field(description="What was clipped, mended, left out or assumed.")
+
+
 class NewImport(Data):
     upload_ids: list[Id] = Field(min_length=1, max_length=10_000, description="Label files, or a zip of them.")
     area_upload_id: Id | None = Field(None, description="Polygons around the labelled ground; else whole images are.")
     image_ids: list[Id] | None = Field(None, description="By default all that are ready.")
     replace: bool = Field(False, description="Whether the images that it reaches lose their earlier imported labels.")
+    classes: list[Text] = Field(
+        [], max_length=1000, description="To keep: names, ids, mask values or #rrggbb; COLUMN=VALUE; or all."
+    )
+    layers: list[Text] = Field([], max_length=1000, description="To read, where a file has several; or all.")
+    crs: Text | None = Field(None, description="A code such as EPSG:4326, or pixels. It overrules the files.")
+    area_layer: Text | None = None
 
 
 class Wanted(Data):
-    format: Literal["gpkg", "geojson"] = "gpkg"
+    format: Literal["gpkg", "geojson", "fgb", "parquet", "shp", "csv"] = "gpkg"
 
 
 def _shown(rows: Rows) -> list[ImportShown]:
@@ -66,8 +78,10 @@ def list_imports(project: Project, query: Paging) -> Page[ImportShown]:
 
 
 @routes("POST", "/projects/<int:project_id>/imports", Who.OPERATOR, 201)
-def import_labels(user: User, project: Project, body: NewImport) -> ImportShown:
+def import_labels(user: User, project: Project, body: NewImport) -> Imported:
     """Import uploaded labels: all of them, or none. Refused uploads are kept for another try."""
+    reading = Reading.model_validate(body.model_dump(include=set(Reading.model_fields)))
+    remarks: list[str] = []
     files = uploads.finished(workspace(), project, body.upload_ids)
     areas = uploads.finished(workspace(), project, [body.area_upload_id] if body.area_upload_id else [])
     with TemporaryDirectory(dir=workspace().folder_of(project, files[0])) as scratch:
@@ -82,9 +96,11 @@ def import_labels(user: User, project: Project, body: NewImport) -> ImportShown:
             area=uploads.link_into(workspace(), project, areas[0], Path(scratch)) if areas else None,
             image_ids=body.image_ids,
             replace=body.replace,
+            reading=reading,
+            remark=remarks.append,
         )
     uploads.discard(workspace(), project, files + areas)
-    return _shown([(batch, user.name)])[0]
+    return Imported.model_validate(batch.columns() | {"by": user.name, "remarks": list(map(in_plain_words, remarks))})
 
 
 @routes("DELETE", "/imports/<int:import_id>", Who.OPERATOR)

@@ -11,6 +11,7 @@ from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, Text
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import accounts
+from overflight_workers.catalogue.names import by_code_point
 from overflight_workers.catalogue.tables import Role, User
 from overflight_workers.catalogue.workspace import found
 from overflight_workers.errors import ConflictError
@@ -70,7 +71,7 @@ def _managed(record: Session, user: User, person: User) -> User:
 def list_users(user: User, query: Paging) -> Page[Person]:
     """Every account."""
     with workspace().read() as record:
-        everybody = select(User).order_by(User.folded)
+        everybody = select(User).order_by(by_code_point(User.folded))
         return query.of_rows(record, everybody, lambda rows: [shown(record, user, row[0]) for row in rows])
 
 

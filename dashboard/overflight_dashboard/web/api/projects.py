@@ -13,7 +13,7 @@ from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.shapes import Moment, Page, Paging, Shown, Text
 from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import models, projects
-from overflight_workers.catalogue.names import tidy
+from overflight_workers.catalogue.names import by_code_point, tidy
 from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Image, LabelCount, Member, Order, Project, User, Version
 from overflight_workers.catalogue.workspace import found
@@ -109,7 +109,7 @@ def delete_project(project: Project) -> None:
 @routes("GET", "/projects/<int:project_id>/members", Who.OPERATOR)
 def list_members(user: User, project: Project, query: Paging) -> Page[Person]:
     """A project's members."""
-    members = select(User).join(Member).where(Member.project_id == project.id).order_by(User.folded)
+    members = select(User).join(Member).where(Member.project_id == project.id).order_by(by_code_point(User.folded))
     with workspace().read() as record:
         return query.of_rows(record, members, lambda rows: [people.shown(record, user, row[0]) for row in rows])
 

@@ -15,7 +15,7 @@ from overflight_dashboard.web.services import workspace
 from overflight_workers.catalogue import edits
 from overflight_workers.catalogue.changes import Answer
 from overflight_workers.catalogue.history import ANSWER
-from overflight_workers.catalogue.names import Id
+from overflight_workers.catalogue.names import Id, by_code_point
 from overflight_workers.catalogue.tables import EDIT_STANDS, Edit, Project, Question, User
 
 routes = Routes("team")
@@ -97,7 +97,7 @@ def list_labelers(project: Project, query: Paging) -> Page[Labeler]:
         return shown
 
     with workspace().read() as record:
-        return query.of_rows(record, people.group_by(User.id).order_by(User.folded), show)
+        return query.of_rows(record, people.group_by(User.id).order_by(by_code_point(User.folded)), show)
 
 
 @routes("GET", f"{_PROJECT}/agreement", Who.OPERATOR)
