@@ -94,6 +94,8 @@ def train(
         time=time,
     )
     refuse_to_replace_with_model(s3.path_of(out))
+    if area is None and not complete:
+        refuse_to_replace(s3.path_of(out).parent, [training.area_name(Path(out))])
     with runner(job) as results:
         return training.deliver(job.spec, results)
 
@@ -240,7 +242,8 @@ def evaluation_job(
     spec = spec_of(options, rasters, Path(labels)) | {"complete": complete}
     job = Job("evaluate", spec, title_of("Evaluate on", rasters), small)
     if folder:
-        refuse_to_replace(folder, [evaluating.SCORES_FILE, *map(evaluating.picture_name, rasters)])
+        found = [evaluating.AREA_FILE] if area is None and not complete else []
+        refuse_to_replace(folder, [evaluating.SCORES_FILE, *found, *map(evaluating.picture_name, rasters)])
     return job
 
 

@@ -50,7 +50,7 @@ class Inputs:
         return next((Path(path) for path in (*self.states, *now) if now.get(path) != self.states.get(path)), None)
 
     def refuse_if_rewritten(self) -> None:
-        """For the files that are read where they lie. Any machine can tell this, and a new owner or link is no cause."""
+        """For the files that are read where they lie. Any machine can tell, and a new owner or link is no cause."""
         for path in self.states.keys() - self.copies.keys():
             with suppress(OSError):
                 if _state(Path(path))[:2] != self.states[path][:2]:

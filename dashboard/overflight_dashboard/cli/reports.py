@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from overflight.learning.about import About, Standing, Training
     from overflight.plans.detect import Detected, Mapped
     from overflight.plans.evaluate import Evaluated
+    from overflight.plans.labelled import LabelledGround
     from overflight.plans.train import Trained
     from overflight.reports.explanation import Explained
 
@@ -45,9 +46,8 @@ def _of_training(result: Trained) -> str:
         *_sampled(training),
         *_of_policies(about),
         *_left_out(result.left_out),
+        *_of_ground(result.ground, "Took as labelled"),
     ]
-    if result.area is None and about.form != "masks":
-        lines += ["Ground with no label was taken as background.", "If only part is labelled, say which with --area."]
     if held_out is None:
         lines.append("There is too little labelled ground to hold any out, so the accuracy is unknown.")
     else:
@@ -58,6 +58,22 @@ def _of_training(result: Trained) -> str:
     if not by_pixels and training.objects < _FEW_LABELS:
         lines.append("So few labels rarely give a useful model. Aim for a hundred or more.")
     return "\n".join([*lines, f"Wrote {result.model.resolve()}"])
+
+
+def _of_ground(ground: LabelledGround, verb: str) -> list[str]:
+    share = f"{ground.share:.0%}" if ground.share >= 0.01 else "under 1%"
+    taken = f"{verb} {_area(ground.area_m2)}, {share} of the imagery"
+    if not ground.partly:
+        return [f"{taken}." + ("" if ground.is_stated else " If less is labelled, say which ground with --area.")]
+    lines = [
+        f"Only partly labelled, with many likely objects far from any label: {_some(ground.partly)}.",
+        f"{taken}: the labels and the ground between them.",
+    ]
+    if ground.empty_m2:
+        lines.append(f"Beyond that, {_area(ground.empty_m2)} where nothing was seen can serve as background.")
+    if ground.file:
+        lines.append(f"That ground is in {ground.file}. To change it, edit the file and give it as --area.")
+    return [*lines, "If everything is labelled after all, add --complete."]
 
 
 def _sampled(training: Training) -> list[str]:
@@ -142,7 +158,10 @@ def _of_evaluation(result: Evaluated) -> str:
     lines = [
         f"On {_count(len(result.images), 'image')}:{of_scores(result, result.by_pixels)}",
         *_left_out(result.left_out),
+        *_of_ground(result.ground, "Scored"),
     ]
+    if result.ground.partly:
+        lines.append("The model had no say in that. Its false alarms far from every label are not counted.")
     if result.trained_on:
         lines.append(f"The model was trained on {_some(result.trained_on)}, so it will do worse on new ground.")
     return "\n".join([*lines, _wrote(result.files) if result.files else "Add --out DIR for pictures of the verdicts."])

@@ -83,7 +83,6 @@ def survey_labels(unit: Unit, area: File | None, target: Target) -> Survey:
     sources = Sources.model_validate(unit.spec["labels"])
     found = survey(given_images(unit.spec), sources, area, target.is_countable, unit.out)
     target.refuse_unless_taught_by(found.form)
-    keep_labelled(unit, found)
     return found
 
 

@@ -27,6 +27,7 @@ from overflight.targets import TARGETS
 
 def _survey(unit: Unit) -> Json:
     found = inputs.survey_labels(unit, None, TARGETS["roofs"])
+    inputs.keep_labelled(unit, found)
     every = {number: range(len(tiles.tiling_of(inputs.given_image(unit.spec, number)))) for number in found.images}
     TileList(unit.out / tiles.TILES_FILE).save(every)
     return {}
