@@ -2,7 +2,19 @@
 
 import argparse
 
-from benchmarks import accuracy, dashboard, expansion, labeling, out_of_fold, roofs, speed, tiling
+from benchmarks import (
+    accuracy,
+    dashboard,
+    expansion,
+    faults,
+    labeling,
+    out_of_fold,
+    roofs,
+    scaling,
+    slots,
+    speed,
+    tiling,
+)
 from benchmarks.harness import SETS
 
 _TABLES = {
@@ -16,6 +28,9 @@ _TABLES = {
     "dashboard": dashboard.run,
     "labeling": labeling.run,
     "cold-start": labeling.cold_start,
+    "scaling": scaling.run,
+    "slots": slots.run,
+    "faults": faults.run,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -8,12 +8,16 @@ from overflight.errors import InputError, OverflightError
 if TYPE_CHECKING:
     from overflight.api import detect, evaluate, train
     from overflight.arrays import detect_array
+    from overflight.imagery.reading import Reading as ImageReading
+    from overflight.labels.reading import Reading as LabelReading
     from overflight.learning.model import load_model
     from overflight.reports.explanation import explain
     from overflight.studies.catalogue import study
 
 __all__ = [
+    "ImageReading",
     "InputError",
+    "LabelReading",
     "OverflightError",
     "detect",
     "detect_array",
@@ -30,6 +34,8 @@ _HOMES = {
     "detect": "api",
     "evaluate": "api",
     "detect_array": "arrays",
+    "ImageReading": "imagery.reading",
+    "LabelReading": "labels.reading",
     "load_model": "learning.model",
     "explain": "reports.explanation",
     "study": "studies.catalogue",

@@ -18,7 +18,11 @@ from overflight.errors import InputError
 from overflight.files import File
 from overflight.imagery.angles import Angles
 from overflight.imagery.raster import Raster, find_images
+from overflight.imagery.reading import AS_SAVED
+from overflight.imagery.reading import Reading as ImageReading
 from overflight.labels.area import find_area
+from overflight.labels.reading import AS_THEY_ARE
+from overflight.labels.reading import Reading as LabelReading
 from overflight.learning.about import Approximator, Policy
 from overflight.learning.handcrafted import handcrafted
 from overflight.learning.model import Model, load_model, refuse_to_replace_with_model
@@ -54,8 +58,10 @@ def train(
     out: Place,
     *,
     area: Place | None = None,
+    label_reading: LabelReading = AS_THEY_ARE,
     complete: bool = False,
     resolution: float | None = None,
+    image_reading: ImageReading = AS_SAVED,
     seed: int = 0,
     steps: int | None = None,
     policy: str = Policy.PER_OBJECT,
@@ -71,6 +77,7 @@ def train(
 
     `area` says which ground is labelled, and `complete` that all is. With neither, it is found from the labels.
     `resolution` is in metres a pixel, for images with no georeferencing.
+    `image_reading` picks bands, or says what the images' files do not.
     `steps` is the length of the network's training; by default it follows the amount of ground.
     Every sequence of at most `depth` of the `operators` is tried, and pays `price` for each nominal CPU-second a
     megapixel. The `policy` decides among them on new imagery.
@@ -81,8 +88,10 @@ def train(
         target,
         out,
         area=area,
+        label_reading=label_reading,
         complete=complete,
         resolution=resolution,
+        image_reading=image_reading,
         seed=seed,
         steps=steps,
         policy=policy,
@@ -107,8 +116,10 @@ def training_job(
     out: Place,
     *,
     area: Place | None = None,
+    label_reading: LabelReading = AS_THEY_ARE,
     complete: bool = False,
     resolution: float | None = None,
+    image_reading: ImageReading = AS_SAVED,
     seed: int = 0,
     steps: int | None = None,
     policy: str = Policy.PER_OBJECT,
@@ -127,7 +138,7 @@ def training_job(
         raise InputError(f"--steps must be 1 or more, not {steps}.")
     if price is not None and not 0 <= price <= _HIGHEST_PRICE:
         raise InputError(f"--price must be from 0 to {_HIGHEST_PRICE}, not {price}.")
-    rasters = rasters_at(images, resolution, angles, time)
+    rasters = rasters_at(images, resolution, angles, time, image_reading)
     fewest = min(rasters, key=lambda raster: len(raster.bands))
     graph = graph_for(wanted, operators, depth, len(fewest.bands))
     rasters = [_ready_for(graph.used, raster.with_bands(len(fewest.bands), fewest.name)) for raster in rasters]
@@ -145,7 +156,12 @@ def training_job(
         code=code_digest(),
     )
     title = title_of(f"Train {wanted.name} on", rasters)
-    return Job("train", spec_of(options, rasters, Path(labels)) | {"complete": complete}, title, outlook=graph.outlook)
+    return Job(
+        "train",
+        spec_of(options, rasters, Path(labels), label_reading) | {"complete": complete},
+        title,
+        outlook=graph.outlook,
+    )
 
 
 def _one_of(kind: type[Choice], name: str) -> Choice:
@@ -161,7 +177,9 @@ def detect(
     *,
     target: str | None = None,
     area: Place | None = None,
+    area_layer: str | None = None,
     resolution: float | None = None,
+    image_reading: ImageReading = AS_SAVED,
     tile_size: int | None = None,
     formats: str | Sequence[str] = "gpkg",
     angles: Mapping[str, float | None] | None = None,
@@ -184,12 +202,13 @@ def detect(
     if tile_size is not None and tile_size not in _TILE_RANGE_PX:
         raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
     source, loaded, reader = model_named(model, target)
-    rasters, small = fit_for(loaded, reader, rasters_at(images, resolution, angles, time))
+    rasters, small = fit_for(loaded, reader, rasters_at(images, resolution, angles, time, image_reading))
     if solid := [name for name in endings if FORMATS[name].only_roofs and not loaded.target.has_heights]:
         raise InputError(f"--format {solid[0]} is for roofs, but {reader} maps {loaded.about.target}.")
     options = detecting.Options(
         model=source,
         area=_area(area, rasters),
+        # AREA_LAYER
         tile_px=tile_size,
         formats=endings,
         out=Path(out).absolute(),
@@ -208,15 +227,19 @@ def evaluate(
     *,
     target: str | None = None,
     area: Place | None = None,
+    label_reading: LabelReading = AS_THEY_ARE,
     complete: bool = False,
     resolution: float | None = None,
+    image_reading: ImageReading = AS_SAVED,
     angles: Mapping[str, float | None] | None = None,
     time: datetime | str | None = None,
     runner: Runner = run_in_loop,
 ) -> evaluating.Evaluated:
     """Score a model file against labels. `out` gets `scores.json`, and `<stem>.overlay.png` for each image."""
-    rasters = rasters_at(images, resolution, angles, time)
-    job = evaluation_job(rasters, model, labels, out, target=target, area=area, complete=complete)
+    rasters = rasters_at(images, resolution, angles, time, image_reading)
+    job = evaluation_job(
+        rasters, model, labels, out, target=target, area=area, label_reading=label_reading, complete=complete
+    )
     with runner(job) as results:
         return evaluating.deliver(job.spec, results)
 
@@ -229,6 +252,7 @@ def evaluation_job(
     *,
     target: str | None = None,
     area: Place | None = None,
+    label_reading: LabelReading = AS_THEY_ARE,
     complete: bool = False,
     curve_from: float | None = None,
 ) -> Job:
@@ -239,7 +263,7 @@ def evaluation_job(
     options = detecting.Options(
         model=source, area=_area(area, rasters), tile_px=None, formats=(), out=folder, threshold=curve_from
     )
-    spec = spec_of(options, rasters, Path(labels)) | {"complete": complete}
+    spec = spec_of(options, rasters, Path(labels), label_reading) | {"complete": complete}
     job = Job("evaluate", spec, title_of("Evaluate on", rasters), small)
     if folder:
         found = [evaluating.AREA_FILE] if area is None and not complete else []
@@ -252,12 +276,15 @@ def rasters_at(
     resolution_m: float | None,
     angles: Mapping[str, float | None] | None = None,
     time: datetime | str | None = None,
+    image_reading: ImageReading = AS_SAVED,
 ) -> list[Raster]:
     given, when = _angles(angles or {}), None if time is None else _moment(time)
     listed = [images] if isinstance(images, str | PathLike) else list(images)
     rasters = [each for each in listed if isinstance(each, Raster)]
     if not rasters or len(rasters) < len(listed):
-        rasters += find_images((s3.path_of(each) for each in listed if not isinstance(each, Raster)), resolution_m)
+        rasters += find_images(
+            (s3.path_of(each) for each in listed if not isinstance(each, Raster)), resolution_m, image_reading
+        )
     return [raster.seen_from(given, when) for raster in rasters]
 
 

@@ -13,7 +13,7 @@ from overflight_dashboard.cli.worker import Workers
 
 Images = Annotated[list[Path], typer.Argument(metavar="IMAGES", help="GeoTIFF, JPEG or PNG files, or folders.")]
 Labels = Annotated[
-    Path, typer.Option(metavar="PATH", help="Polygons, points, masks or Pascal VOC boxes: a file, or a folder.")
+    Path, typer.Option(metavar="PATH", help="A GIS layer, COCO, VOC, YOLO, CSV or masks: a file, a folder or a zip.")
 ]
 Model = Annotated[Path | None, typer.Option("--model", metavar="MODEL", help="A file that `train` wrote.")]
 Unlearned = Annotated[str | None, typer.Option(metavar="roofs", help="What to find with no model, by rules.")]
@@ -23,6 +23,20 @@ OffNadir = Annotated[float | None, typer.Option(metavar="DEG", help="0 is straig
 Time = Annotated[str | None, typer.Option(metavar="WHEN", help="For the sun, such as 2024-08-20T11:30+02:00.")]
 LabelledArea = Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground that is labelled.")]
 Complete = Annotated[bool, typer.Option("--complete", help="Everything is labelled: the rest is background.")]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option("--class", metavar="NAMES", help="The labels that count: names, ids, #rrggbb, COLUMN=VALUE, or all."),
+]
+Layers = Annotated[list[str] | None, typer.Option("--layer", metavar="NAME", help="The layer of labels, or all.")]
+LabelsCrs = Annotated[
+    str | None,
+    typer.Option(metavar="CRS", help="Such as EPSG:4326, or pixels, if the labels name none or a wrong one."),
+]
+AreaLayer = Annotated[str | None, typer.Option(metavar="NAME", help="The layer of --area, if it has several.")]
+Bands = Annotated[str | None, typer.Option(metavar="N,N,N", help="The bands to read, from 1, in the model's order.")]
+NoData = Annotated[str | None, typer.Option(metavar="V|none", help="The value of missing ground, in every band.")]
+Crs = Annotated[str | None, typer.Option(metavar="EPSG:N", help="For images with a world file but no CRS.")]
+Mosaic = Annotated[bool, typer.Option("--mosaic", help="Treat images that touch as one image.")]
 Resolution = Annotated[
     float | None, typer.Option(metavar="M", help="Metres a pixel, for images with no georeferencing.")
 ]
@@ -39,9 +53,17 @@ def train(
     labels: Labels,
     target: Annotated[str, typer.Option(metavar="roofs|crowns|cover", help="What the labels mark.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    classes: Classes = None,
+    layers: Layers = None,
+    labels_crs: LabelsCrs = None,
     area: LabelledArea = None,
+    area_layer: AreaLayer = None,
     complete: Complete = False,
     resolution: Resolution = None,
+    bands: Bands = None,
+    nodata: NoData = None,
+    crs: Crs = None,
+    mosaic: Mosaic = False,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")] = 0,
     steps: Annotated[
         int | None, typer.Option(metavar="N", show_default="by the amount of ground", help="The network's steps.")
@@ -78,8 +100,10 @@ def train(
         target,
         out,
         area=area,
+        label_reading=overflight.LabelReading(classes=classes, layers=layers, crs=labels_crs, area_layer=area_layer),
         complete=complete,
         resolution=resolution,
+        image_reading=overflight.ImageReading(bands=bands, nodata=nodata, crs=crs, mosaic=mosaic),
         seed=seed,
         steps=steps,
         policy=policy,
@@ -109,7 +133,12 @@ def detect(
         ),
     ] = None,
     area: Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground to map.")] = None,
+    area_layer: AreaLayer = None,
     resolution: Resolution = None,
+    bands: Bands = None,
+    nodata: NoData = None,
+    crs: Crs = None,
+    mosaic: Mosaic = False,
     tile_size: Annotated[
         int | None,
         typer.Option(metavar="PX", show_default="about 1750", help="Smaller tiles take less memory, more time."),
@@ -128,7 +157,9 @@ def detect(
         model,
         out,
         area=area,
+        area_layer=area_layer,
         resolution=resolution,
+        image_reading=overflight.ImageReading(bands=bands, nodata=nodata, crs=crs, mosaic=mosaic),
         target=target,
         tile_size=tile_size,
         formats=formats or "gpkg",
@@ -145,9 +176,17 @@ def evaluate(
     model: Model = None,
     target: Unlearned = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for the scores and pictures.")] = None,
+    classes: Classes = None,
+    layers: Layers = None,
+    labels_crs: LabelsCrs = None,
     area: LabelledArea = None,
+    area_layer: AreaLayer = None,
     complete: Complete = False,
     resolution: Resolution = None,
+    bands: Bands = None,
+    nodata: NoData = None,
+    crs: Crs = None,
+    mosaic: Mosaic = False,
     sun_azimuth: Azimuth = None,
     sun_elevation: Elevation = None,
     off_nadir: OffNadir = None,
@@ -164,8 +203,10 @@ def evaluate(
         out,
         target=target,
         area=area,
+        label_reading=overflight.LabelReading(classes=classes, layers=layers, crs=labels_crs, area_layer=area_layer),
         complete=complete,
         resolution=resolution,
+        image_reading=overflight.ImageReading(bands=bands, nodata=nodata, crs=crs, mosaic=mosaic),
         angles=_angles(sun_azimuth, sun_elevation, off_nadir, view_azimuth),
         time=time,
         runner=queued_runner(workers),

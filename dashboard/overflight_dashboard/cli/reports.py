@@ -46,6 +46,7 @@ def _of_training(result: Trained) -> str:
         *_sampled(training),
         *_of_policies(about),
         *_left_out(result.left_out),
+        *result.remarks,
         *_of_ground(result.ground, "Took as labelled"),
     ]
     if held_out is None:
@@ -158,6 +159,7 @@ def _of_evaluation(result: Evaluated) -> str:
     lines = [
         f"On {_count(len(result.images), 'image')}:{of_scores(result, result.by_pixels)}",
         *_left_out(result.left_out),
+        *result.remarks,
         *_of_ground(result.ground, "Scored"),
     ]
     if result.ground.partly:

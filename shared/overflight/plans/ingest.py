@@ -11,6 +11,7 @@ from overflight.files import Data, File
 from overflight.imagery import buckets
 from overflight.imagery.pixels import prepared
 from overflight.imagery.raster import MAX_SIDE_PX, Raster
+from overflight.imagery.reading import AS_SAVED, Reading
 from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, worded_for_a_page
 from overflight.outputs import whole_or_nothing, writing_in
 from overflight.plans.inputs import title_naming
@@ -28,6 +29,7 @@ class Incoming(Data):
     source: str  # a path, or s3://bucket/key
     resolution_m: float | None  # counts only where the image has no georeferencing
     out: Path  # the image's own folder, which may already hold the source
+    reading: Reading = AS_SAVED
 
     @property
     def name(self) -> str:
@@ -43,7 +45,7 @@ class Incoming(Data):
 
     def described(self, file: File) -> Raster:
         path = file.unchanged(by_window=True)  # a mosaic was checked as it was then
-        raster = (check_upload if self.is_uploaded else check_image)(path, self.resolution_m)
+        raster = (check_upload if self.is_uploaded else check_image)(path, self.resolution_m, self.reading)
         return raster.model_copy(update={"file": file})
 
 
@@ -109,7 +111,7 @@ def _prepare(unit: Unit) -> Json:
         if not image.name.lower().endswith(UPLOAD_ENDINGS):
             raise ImageError(f"{image.source} is not a self-contained image ({', '.join(UPLOAD_ENDINGS)}).")
         fetched = buckets.fetch(image.source, unit.out, lambda share: unit.report(share / 2))
-        raster, start = check_upload(fetched, image.resolution_m), 0.5
+        raster, start = check_upload(fetched, image.resolution_m, image.reading), 0.5
     else:
         file = unit.spec["incoming"][unit.index]["file"]
         with worded_for_a_page(image.out):
