@@ -64,7 +64,7 @@ def test_tagged_colours_come_in_the_order_red_green_blue(tmp_path):
 
 
 def test_a_deep_image_has_one_stretch_for_all_windows(tmp_path):
-    ramp = np.tile(np.linspace(100, 4000, 600).astype(np.uint16), (50, 1))
+    ramp = np.tile(np.linspace(100, 2500, 600).astype(np.uint16), (50, 1))
     grid = prepared(describe(write_image(tmp_path / "a.tif", ramp)), tmp_path).grid()
     halves = [read(grid, Window(0, left, 50, left + 300)).pixels for left in (0, 300)]
     assert np.hstack(halves)[0, :, 0] == pytest.approx(np.linspace(0, 255, 600), abs=2)

@@ -65,13 +65,21 @@ def test_a_model_of_colours_reads_the_colours_of_more_bands(tmp_path):
 
 
 def test_folders_give_their_visible_images_once(tmp_path):
-    for name in ("b.TIF", "a é.tif", ".hidden.tif", "b.mask.tif"):
+    for name in ("b.TIF", "a é.tif", ".hidden.tif", "b.mask.tif", "b.probability.tif", "old.tif/c.tif"):
         write_image(tmp_path / name, RGB)
     (tmp_path / "notes.txt").write_text("no image")
     assert [raster.name for raster in find_images([tmp_path, tmp_path / "b.TIF"])] == ["a é.tif", "b.TIF"]
 
 
-def test_two_images_with_one_stem_are_refused(tmp_path):
-    paths = [write_image(tmp_path / folder / "a.tif", RGB) for folder in "xy"]
-    with pytest.raises(ImageError, match="same stem"):
-        find_images(paths)
+@pytest.mark.parametrize(
+    "stems",
+    [
+        {"2020/rgb/a.tif": "2020-a", "2021/rgb/a.tif": "2021-a", "2021/rgb/b.tif": "b"},
+        {"a.png": "a-png", "a.tif": "a-tif"},
+        {"A.tif": "A-tif", "a.tif": "a-tif-2"},
+        {"x/a.tif": "x-a-2", "y/a.tif": "y-a", "y/x-a.tif": "x-a"},
+    ],
+)
+def test_images_with_one_stem_are_told_apart(tmp_path, stems):
+    rasters = find_images([write_image(tmp_path / name, RGB) for name in stems])
+    assert {str(raster.file.path.relative_to(tmp_path)): raster.stem for raster in rasters} == stems

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rasterio
 from rasterio._err import CPLE_BaseError
-from rasterio.enums import MaskFlags
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
@@ -22,6 +23,7 @@ Dataset = Any  # rasterio has no type information
 SELF_CONTAINED_ENDINGS = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2")
 RASTER_ENDINGS = (*SELF_CONTAINED_ENDINGS, ".vrt")
 TILED = {"driver": "GTiff", "tiled": True, "blockxsize": 512, "blockysize": 512, "bigtiff": "if_safer"}
+SEQUENTIAL_DRIVERS = ("JPEG", "PNG")
 
 _SELF_CONTAINED_DRIVERS = ["GTiff", "JPEG", "PNG", "JP2OpenJPEG"]
 _STRICT = {
@@ -33,6 +35,7 @@ _STRICT = {
 _HARMLESS = (NotGeoreferencedWarning, NodataShadowWarning)  # alpha is read as well, so nothing is shadowed
 _LEADING_CRS = "has a CRS that names a file or an address, which is not allowed. Give it a standard CRS"
 _SMALL_PX = 4096 * 4096
+_SHARED_PX = 8192  # few tiles share a strip of this width
 _COPIED_PX = 512, 4096  # whole tiles
 
 
@@ -79,7 +82,7 @@ def _open_alone(path: Path, drivers: list[str], error: type[InputError]) -> Data
     # GDAL follows these only later: when it first looks for overviews or a mask, and when points are reprojected.
     if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS") is not None:
         fault = "names another file for its overviews, which is not allowed. Remove its OVERVIEW_FILE metadata"
-    elif dataset.crs and crs_names_a_file(dataset.crs.to_wkt()):
+    elif any(crs and crs_names_a_file(crs.to_wkt()) for crs in (dataset.crs, dataset.gcps[1])):
         fault = _LEADING_CRS
     else:
         return dataset
@@ -108,16 +111,38 @@ def is_striped(dataset: Dataset) -> bool:
     return bool(dataset.block_shapes[0][1] >= dataset.width)
 
 
-def is_slow_by_window(dataset: Dataset) -> bool:
-    """Whether each window would decode much of the file again, as with a large JPEG, PNG or striped TIFF."""
-    return is_striped(dataset) and dataset.width * dataset.height > _SMALL_PX
+def is_slow_by_window(dataset: Dataset, is_member: bool = False) -> bool:
+    """Whether windows would decode the same parts of the file again and again.
+
+    A mosaic's members are copied one after another, which is not worth it for strips that few tiles share.
+    """
+    size_px = dataset.width * dataset.height
+    if dataset.driver == "VRT":
+        if not is_member and size_px > _SMALL_PX // 4:
+            with suppress(ImageError), opened(Path(dataset.files[-1])) as member:  # reading says what is wrong
+                return is_slow_by_window(member, is_member=True)
+        return False
+    if dataset.driver in (*SEQUENTIAL_DRIVERS, "JP2OpenJPEG") or min(dataset.block_shapes[0]) > 2048:
+        return bool(size_px > _SMALL_PX // 4)
+    return is_striped(dataset) and size_px > _SMALL_PX and (not is_member or dataset.width > _SHARED_PX)
+
+
+def bytes_at_once(dataset: Dataset) -> int:
+    """What must be held decoded to read any part of the file."""
+    rows, cols = dataset.block_shapes[0]
+    if is_striped(dataset):
+        return _bytes_of_rows(dataset, min(max(rows, _COPIED_PX[0]), dataset.height))
+    return int(_bytes_of_rows(dataset, rows) * cols // dataset.width)
+
+
+def _bytes_of_rows(dataset: Dataset, rows: int) -> int:
+    return int(dataset.width * rows * (dataset.count * np.dtype(dataset.dtypes[0]).itemsize + 1))  # with the mask
 
 
 @contextmanager
 def keeping_rows(dataset: Dataset, rows: int) -> Iterator[None]:
     """Make room in GDAL's cache, or every window along these rows decodes their strips again."""
-    pixel_bytes = dataset.read(window=((0, 1), (0, 1))).nbytes + 1  # and its mask
-    with rasterio.Env(GDAL_CACHEMAX=2 * dataset.width * rows * pixel_bytes + _STRICT["GDAL_CACHEMAX"]):
+    with rasterio.Env(GDAL_CACHEMAX=2 * _bytes_of_rows(dataset, rows) + _STRICT["GDAL_CACHEMAX"]):
         yield
 
 
@@ -132,7 +157,12 @@ def copy_tiled(
         has_mask = not has_nodata and flags.isdisjoint({MaskFlags.all_valid, MaskFlags.alpha})
         profile = dataset.meta | TILED | {"nodata": dataset.nodata if has_nodata else None, "photometric": "minisblack"}
         with rasterio.open(copy, "w", compress="zstd", zstd_level=1, **profile) as tiled:
-            tiled.colorinterp = dataset.colorinterp
+            if dataset.colorinterp[0] == ColorInterp.palette:
+                tiled.write_colormap(1, dataset.colormap(1))
+            else:
+                tiled.colorinterp = dataset.colorinterp
+            if dataset.gcps[0]:
+                tiled.gcps = dataset.gcps[0], dataset.gcps[1] or rasterio.CRS()
             for top in range(0, dataset.height, rows):
                 for left in range(0, dataset.width, cols):
                     window = Window(left, top, cols, rows).crop(*dataset.shape)

@@ -1,23 +1,30 @@
 """Reading windows of pixels, at any resolution, as 8-bit values with a validity mask."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import rasterio.windows
 from numpy.typing import NDArray
-from rasterio.enums import ColorInterp, MaskFlags, Resampling
 
-from overflight.files import reached
+from overflight.files import File, reached
 from overflight.imagery.angles import UNKNOWN, Angles
-from overflight.imagery.datasets import Dataset, copy_tiled, opened
-from overflight.imagery.raster import Grid, Raster, Stretch
+from overflight.imagery.bands import WHITE, Storage
+from overflight.imagery.collars import CORNER_PX, Collar
+from overflight.imagery.datasets import copy_tiled, opened
+from overflight.imagery.members import MosaicWindows, copy_of_member
+from overflight.imagery.places import warped
+from overflight.imagery.raster import Grid, Raster
+from overflight.imagery.stretches import stretch_of, stretched
 from overflight.imagery.tiles import Tiling, Window
+from overflight.imagery.windows import FileWindows, Raw, part_of
 
 _SAMPLED_WINDOWS = 256
+
+Windows = FileWindows | MosaicWindows
 
 QUANTILE_SHARES = (np.arange(32) + 0.5) / 32
 Quantiles = NDArray[np.float64]  # bands, QUANTILE_SHARES; from 0 to 255, as the pixels are
@@ -40,19 +47,39 @@ class Patch(NamedTuple):
 def prepared(raster: Raster, folder: Path, report: Callable[[float], None] = lambda share: None) -> Raster:
     """Do what is done once for a scene, never for a tile: copy it into tiles, and measure its values."""
     if raster.needs_copy:
-        copy_tiled(raster.file.unchanged(by_window=True), folder / "tiled.tif", report=report)
-        raster = raster.model_copy(update={"copy_path": folder / "tiled.tif"})
+        raster = raster.model_copy(update={"copy_path": _copied(raster, folder, report)})
     if raster.needs_stretch or raster.needs_quantiles:
-        tiling = Tiling(raster.shape, 256)
-        chosen = np.random.default_rng(0).permutation(len(tiling))[:_SAMPLED_WINDOWS]
-        with opened_pixels(raster) as dataset:
-            samples = (_read_raw(dataset, raster.grid(), tiling[index].core) for index in sorted(chosen))
-            values = np.concatenate([pixels[valid][::7] for pixels, valid in samples]).astype(np.float64)
+        values = _sample(raster)
         if raster.needs_stretch:
-            raster = raster.model_copy(update={"stretch": _stretch_of(values.ravel())})
+            raster = raster.model_copy(update={"stretch": stretch_of(values.ravel())})
         if raster.needs_quantiles:
             raster = raster.model_copy(update={"quantiles": tuple(map(tuple, quantiles_of(values).tolist()))})
     return raster
+
+
+def _copied(raster: Raster, folder: Path, report: Callable[[float], None]) -> Path:
+    if raster.mosaic is None:
+        copy_tiled(raster.file.unchanged(by_window=True), folder / "tiled.tif", report=report)
+        return folder / "tiled.tif"
+    for number, file in raster.mosaic.to_copy():
+        copy_tiled(file.unchanged(by_window=True), copy_of_member(folder, number))
+        report(number / len(raster.mosaic.members))
+    return folder
+
+
+def _sample(raster: Raster) -> NDArray[np.float64]:
+    """Valid pixels from all over the scene, as (pixels, bands). The search goes on where most ground is missing."""
+    tiling, grid, step = Tiling(raster.shape, 256), raster.grid(), 7 * max(len(raster.bands) // 4, 1)
+    order = np.random.default_rng(0).choice(len(tiling), min(len(tiling), 16 * _SAMPLED_WINDOWS), replace=False)
+    found: list[NDArray[Any]] = []
+    with opened_pixels(raster) as windows:
+        for first in range(0, len(order), _SAMPLED_WINDOWS):
+            for index in sorted(order[first : first + _SAMPLED_WINDOWS].tolist()):
+                values, valid = _read_raw(windows, grid, tiling[index].core)
+                found.append(values[valid][::step].copy())
+            if sum(len(each) > 0 for each in found) >= _SAMPLED_WINDOWS // 8:
+                break
+    return np.concatenate(found).astype(np.float64)
 
 
 def quantiles_of(values: NDArray[Any]) -> Quantiles:
@@ -60,75 +87,80 @@ def quantiles_of(values: NDArray[Any]) -> Quantiles:
     return np.quantile(values if len(values) else np.zeros((1, values.shape[1])), QUANTILE_SHARES, axis=0).T
 
 
-def _stretch_of(values: NDArray[Any]) -> Stretch:
-    """One stretch for all bands, so that colours keep their balance. 8-bit values in a wider type stay as they are."""
-    for white in (1.0, 255.0):
-        levels = values * (255 / white)
-        if np.allclose(levels, np.rint(levels).clip(0, 255), atol=1e-3):
-            return 0, white
-    low, high = np.percentile(values, [0.1, 99.9]).tolist()
-    return low, high if high > low else low + 1
-
-
-def _stretched(pixels: NDArray[Any], stretch: Stretch) -> NDArray[np.uint8]:
-    low, high = stretch
-    scaled = np.nan_to_num(pixels.clip(low, high).astype(np.float32), copy=False, nan=low)
-    return np.asarray(np.rint((scaled - low) * (255 / (high - low))), np.uint8)
-
-
 def read(grid: Grid, window: Window) -> Patch:
     """A window of a `prepared` image. A pixel has the same value whichever window it is read in."""
-    with opened_pixels(grid.raster) as dataset:
-        return read_from(dataset, grid, window)
+    with opened_pixels(grid.raster) as windows:
+        return read_from(windows, grid, window)
 
 
-def opened_pixels(raster: Raster) -> AbstractContextManager[Dataset]:
-    original = raster.file.unchanged(by_window=True)
-    return opened(reached(raster.copy_path, by_window=True) if raster.copy_path else original)
+def opened_pixels(raster: Raster) -> AbstractContextManager[Windows]:
+    if raster.mosaic:
+        return nullcontext(MosaicWindows(raster.mosaic, raster.storage, raster.shape, opened_file, raster.copy_path))
+    return opened_file(raster.file, raster.copy_path, raster.storage)
 
 
-def read_from(dataset: Dataset, grid: Grid, window: Window) -> Patch:
+@contextmanager
+def opened_file(file: File, copy: Path | None, storage: Storage) -> Iterator[FileWindows]:
+    original = file.unchanged(by_window=True)
+    with (
+        opened(reached(copy, by_window=True) if copy else original) as dataset,
+        warped(dataset, storage.warped_to) as view,
+    ):
+        yield FileWindows(view, storage)
+
+
+def read_from(windows: Windows, grid: Grid, window: Window) -> Patch:
     """As `read`, for many windows of the image that `opened_pixels` gave."""
     raster = grid.raster
-    pixels, valid = _read_raw(dataset, grid, window)
+    pixels, valid = _read_raw(windows, grid, window)
     quantiles = np.array(raster.quantiles) if raster.quantiles else None
     if raster.stretch:
-        pixels = _stretched(pixels, raster.stretch)
-        quantiles = None if quantiles is None else _stretched(quantiles, raster.stretch).astype(np.float64)
+        pixels = stretched(pixels, raster.stretch)
+        quantiles = None if quantiles is None else stretched(quantiles, raster.stretch).astype(np.float64)
     return Patch(pixels, valid, quantiles, raster.angles)
 
 
 def read_valid(grid: Grid, window: Window) -> NDArray[np.bool_]:
-    """The validity of `read`, without decoding pixels where that can be spared."""
-    with opened_pixels(grid.raster) as dataset:
-        may_hold_nan = np.dtype(dataset.dtypes[0]).kind == "f"
-        return _read_raw(dataset, grid, window)[1] if may_hold_nan else _unmasked(dataset, grid, window)
+    """The validity of `read`, without decoding pixels where that can be spared.
+
+    So it misses an undeclared black hole in an image that has no black on its rim.
+    """
+    is_told_by_values = _is_told_by_values(grid.raster)
+    with opened_pixels(grid.raster) as windows:
+        return (_read_raw(windows, grid, window) if is_told_by_values else windows.read((), grid.shape, window)).valid
+
+
+@lru_cache(maxsize=4)
+def _is_told_by_values(raster: Raster) -> bool:
+    storage, (rows, cols) = raster.storage, raster.shape
+    if storage.dtype.startswith("float") or storage.nodata is not None or WHITE in storage.fills:
+        return True
+    sides = Window(0, 0, rows, 1), Window(0, cols - 1, rows, cols), Window(0, 0, 1, cols)
+    with opened_pixels(raster) as windows:
+        for collar in _collars(windows, raster.grid()):
+            for raw in map(collar.read, (*sides, Window(rows - 1, 0, rows, cols))):
+                if collar.coloured(raw).sum() >= CORNER_PX // 2 or (raster.mosaic and not raw.valid.all()):
+                    return True
+    return False
 
 
 def source_window(grid: Grid, window: Window) -> Any:
     """A window of the grid in the image's own pixels, where it need not be whole."""
-    left, top = grid.to_image @ (window.left, window.top)
-    right, bottom = grid.to_image @ (window.right, window.bottom)
-    rows, cols = grid.raster.shape
-    return rasterio.windows.Window(left, top, min(right, cols) - left, min(bottom, rows) - top)
+    return part_of(grid.raster.shape, grid.shape, window)
 
 
-def _read_raw(dataset: Dataset, grid: Grid, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    bands = grid.raster.bands
-    pixels = np.empty((*window.shape, len(bands)), dataset.dtypes[0])
-    dataset.read(bands, out=pixels.transpose(2, 0, 1), window=source_window(grid, window), resampling=Resampling.cubic)
-    valid = _unmasked(dataset, grid, window)
-    if pixels.dtype.kind == "f":
-        valid &= np.isfinite(pixels).all(axis=2)
-    return pixels, valid
+def _read_raw(windows: Windows, grid: Grid, window: Window) -> Raw:
+    raw = windows.read(grid.raster.bands, grid.shape, window)
+    for collar in _collars(windows, grid):
+        if (padding := collar.within(window, raw)) is not None:
+            raw.valid[padding] = False
+    return raw
 
 
-def _unmasked(dataset: Dataset, grid: Grid, window: Window) -> NDArray[np.bool_]:
-    bands, source, valid = grid.raster.bands, source_window(grid, window), np.ones(window.shape, bool)
-    if ColorInterp.alpha in dataset.colorinterp:
-        alpha = dataset.colorinterp.index(ColorInterp.alpha) + 1
-        valid &= dataset.read(alpha, out_shape=window.shape, window=source) > 0
-    if {MaskFlags.all_valid, MaskFlags.alpha}.isdisjoint(dataset.mask_flag_enums[bands[0] - 1]):
-        # A pixel is missing only where every band is: pure red holds two zeros, and is still a colour.
-        valid &= dataset.read_masks(bands, out_shape=(len(bands), *window.shape), window=source).any(axis=0)
-    return valid
+def _collars(windows: Windows, grid: Grid) -> list[Collar]:
+    raster, read = grid.raster, partial(windows.read, grid.raster.bands, grid.shape)
+    enlargement = None if grid.shape == raster.shape else max(np.divide(grid.shape, raster.shape).tolist())
+    return [
+        Collar(colour, raster.storage.is_lossy, read, grid.shape, grid.resolution_m, enlargement)
+        for colour in raster.storage.fills
+    ]

@@ -9,28 +9,34 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
-from rasterio.enums import ColorInterp
 
 from overflight.errors import ImageError, InputError
-from overflight.files import Data, File, files_in
+from overflight.files import Data, File
 from overflight.imagery.angles import UNKNOWN, Angles, angles_at, angles_from_tags
-from overflight.imagery.datasets import RASTER_ENDINGS, Dataset, is_slow_by_window, opened
+from overflight.imagery.bands import Storage, bands_of
+from overflight.imagery.datasets import Dataset, is_slow_by_window, opened
 from overflight.imagery.ground import Shapes, centres, pixel_sides_m
+from overflight.imagery.joining import joined
+from overflight.imagery.limits import MAX_SIDE_PX as MAX_SIDE_PX
+from overflight.imagery.limits import refuse_too_large, refuse_unusable
+from overflight.imagery.listing import distinct_stems, image_paths
+from overflight.imagery.members import Mosaic
+from overflight.imagery.places import place_of, warped
 from overflight.imagery.reading import AS_SAVED, Reading
+from overflight.imagery.stretches import Stretch as Stretch
 from overflight.imagery.tiles import Shape, whole
+from overflight.imagery.turns import UNTURNED, Turn, north_up
 
-MAX_SIDE_PX = 2_000_000
-MAX_BANDS = 256
 MAX_ENLARGEMENT = 4  # past this, what a model learned to see is not in the image
 _NEAR_ENOUGH = 0.1  # training varies the scale by more than this, and resampling blurs
 
-Stretch = tuple[float, float]  # the values that become 0 and 255
-
 
 class Raster(Data):
-    file: File
+    """Pixels are counted in the upright image: a photo as viewers turn it, and a south-up file with north up."""
+
+    file: File  # of a mosaic, one of its members
     shape: Shape
-    bands: tuple[int, ...]  # GDAL's numbers, without alpha; red, green and blue first where they are tagged
+    bands: tuple[int, ...]  # GDAL's numbers, without alpha; red, green and blue first where they are known
     has_rgb: bool
     transform: tuple[float, float, float, float, float, float]
     crs: str | None
@@ -42,15 +48,45 @@ class Raster(Data):
     angles: Angles = UNKNOWN
     stretch: Stretch | None = None
     quantiles: tuple[tuple[float, ...], ...] | None = None  # of each band, before the stretch
-    copy_path: Path | None = None  # the same pixels, in tiles
+    copy_path: Path | None = None  # the same pixels, in tiles. Of a mosaic, a folder
+    storage: Storage = Storage()
+    overviews: tuple[int, ...] = ()  # noted only for joining mosaics
+    mosaic: Mosaic | None = None
+    alias: str | None = None  # its stem, if that is not its file's
 
     @property
     def name(self) -> str:
-        return self.file.path.name
+        if self.alias is None:
+            return self.file.path.name
+        return self.alias if self.mosaic else str(Path(*self.file.path.parts[-2:]))
 
     @property
     def stem(self) -> str:
-        return self.file.path.stem
+        """Names outputs and labels. No other image of a job has it."""
+        return self.alias or self.file.path.stem
+
+    @property
+    def has_own_pixels(self) -> bool:
+        """False where the pixels are not those of one file, so that labels cannot count them."""
+        return self.mosaic is None and self.storage.warped_to is None
+
+    @property
+    def _file_turn(self) -> Turn:
+        """Labeling tools show a photo upright, and a georeferenced file as it is stored."""
+        return self.storage.turn if self.crs else UNTURNED
+
+    @property
+    def file_shape(self) -> Shape:
+        return self._file_turn.shape(self.shape)
+
+    @property
+    def from_file(self) -> Affine:
+        """From the pixels that other tools count in the file."""
+        return ~self._file_turn.to_stored(self.file_shape)
+
+    def mask_turn(self, mask: Dataset) -> Turn:
+        """What lays a mask on this image."""
+        return north_up(mask.transform) if mask.crs and self.crs and not mask.transform.is_identity else self._file_turn
 
     @property
     def needs_preparing(self) -> bool:
@@ -59,7 +95,8 @@ class Raster(Data):
     @property
     def signature(self) -> str:
         """The same for a copy of the file, and safe to pass on, since it does not give the name away."""
-        return hashlib.sha256(repr((self.name, self.file.size, self.transform)).encode()).hexdigest()[:16]
+        facts = self.file.path.name, self.file.size, self.transform
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     @property
     def to_map(self) -> Affine:
@@ -79,7 +116,13 @@ class Raster(Data):
     def with_bands(self, count: int, reader: str) -> "Raster":
         """This image with the bands that `reader` has: all of them, or its red, green and blue."""
         if len(self.bands) != count and not (count == 3 and self.has_rgb):
-            raise ImageError(f"{self.name} has {len(self.bands)} band(s) besides any alpha, but {reader} has {count}.")
+            example = ",".join(str(min(band, len(self.bands))) for band in range(1, count + 1))
+            remedy = f"Pick them in its order with --bands, such as {example}"
+            if len(self.bands) < count:
+                remedy = f"Train on imagery like this, or repeat a band with --bands {example}, at a loss"
+            raise ImageError(
+                f"{self.name} has {len(self.bands)} band(s) besides any alpha, but {reader} has {count}. {remedy}."
+            )
         return self.model_copy(update={"bands": self.bands[:count]})
 
     def measured(self, needs_quantiles: bool, needs_shadows: bool = False) -> "Raster":
@@ -107,9 +150,11 @@ class Raster(Data):
         return self
 
     def refuse_if_coarser_than(self, resolution_m: float, reader: str) -> None:
-        if self.resolution_m > MAX_ENLARGEMENT * resolution_m:
+        # Pixels in degrees are oblong. Up to twice as long as wide, their mean side counts.
+        coarseness_m = max(self.resolution_m, max(self.pixel_m) / 2**0.5)
+        if coarseness_m > MAX_ENLARGEMENT * resolution_m:
             raise ImageError(
-                f"{self.name} is too coarse: its pixels are {float(f'{self.resolution_m:.3g}'):g} m wide, "
+                f"{self.name} is too coarse: its pixels are {float(f'{max(self.pixel_m):.3g}'):g} m wide, "
                 f"but {reader} works at {resolution_m:.3g} m."
             )
 
@@ -150,75 +195,44 @@ def common_stretch(rasters: Iterable[Raster]) -> Stretch | None:
     return (min(ends), max(ends)) if ends else None
 
 
-def describe(path: Path, resolution_m: float | None = None) -> Raster:
-    """Read an image's header. `resolution_m` counts only where the image has no georeferencing."""
+def describe(path: Path, resolution_m: float | None = None, reading: Reading = AS_SAVED) -> Raster:
+    """Read an image's header. `resolution_m` counts only where the image has no CRS."""
     file = File.at(path, ImageError)
     with opened(path) as dataset:
-        _refuse_unusable(dataset, path)
-        bands, has_rgb = _colour_bands(dataset)
-        crs = dataset.crs.to_wkt() if dataset.crs and not dataset.transform.is_identity else None
+        refuse_unusable(dataset, path)
+        place = place_of(dataset, path, reading.crs)
+        refuse_too_large(place.shape, path)
+        pixel_m, warped_to = place.pixel_m(resolution_m, path), place.crs if place.is_warped else None
+        with warped(dataset, warped_to) as view:
+            bands, has_rgb, storage = bands_of(view, path, reading)
+            overviews = view.overviews(1) if reading.mosaic else ()
         return Raster(
             file=file,
-            shape=dataset.shape,
+            shape=place.shape,
             bands=bands,
             has_rgb=has_rgb,
-            transform=tuple(dataset.transform)[:6],
-            crs=crs,
-            pixel_m=_pixel_m(dataset, crs, resolution_m, path),
-            needs_stretch=dataset.dtypes[0] != "uint8",
-            needs_copy=is_slow_by_window(dataset),
-            angles=angles_from_tags(dataset.tags(), dataset.transform, crs, dataset.shape),
+            transform=tuple(place.transform)[:6],
+            crs=place.crs,
+            pixel_m=pixel_m,
+            needs_stretch=storage.dtype != "uint8",
+            needs_copy=is_slow_by_window(dataset, reading.mosaic),
+            angles=angles_from_tags(dataset.tags(), place.transform, place.crs, place.shape),
+            storage=storage.model_copy(update={"turn": place.turn, "warped_to": warped_to}),
+            overviews=overviews,
         )
 
 
 def find_images(paths: Iterable[Path], resolution_m: float | None = None, reading: Reading = AS_SAVED) -> list[Raster]:
-    """The images at these files and folders, each once. Outputs and labels go by stem, so stems must differ."""
+    """The images at these files and folders, each once, and each with a stem of its own."""
     if resolution_m is not None and not 0 < resolution_m < np.inf:
         raise InputError(f"--resolution is the metres that a pixel spans, so it must be above 0, not {resolution_m}.")
-    by_stem: dict[str, Path] = {}
-    for given in paths:
-        found = files_in(given, RASTER_ENDINGS) if given.is_dir() else [given]
-        if given.is_dir():
-            found = [path for path in found if not path.name.endswith((".mask.tif", ".overlay.png", ".wireframe.png"))]
-        if not found:
-            raise ImageError(f"{given} holds no images (files ending in {', '.join(RASTER_ENDINGS)}).")
-        for path in found:
-            first = by_stem.setdefault(path.stem, path)
-            if first.resolve() != path.resolve():
-                raise ImageError(f"{first} and {path} have the same stem, which names labels and outputs. Rename one.")
-    if not by_stem:
-        raise ImageError("No images were given.")
-    return [describe(by_stem[stem], resolution_m) for stem in sorted(by_stem)]
-
-
-def _refuse_unusable(dataset: Dataset, path: Path) -> None:
-    if not 1 <= dataset.count <= MAX_BANDS:
-        raise ImageError(f"{path} has {dataset.count} bands; an image may have 1 to {MAX_BANDS}.")
-    if max(dataset.shape) > MAX_SIDE_PX:
-        raise ImageError(f"{path} is {max(dataset.shape):,} pixels across; the limit is {MAX_SIDE_PX:,}.")
-    if ColorInterp.palette in dataset.colorinterp:
-        raise ImageError(f"{path} holds palette numbers, not colours. Convert it with `gdal_translate -expand rgb`.")
-    if dataset.dtypes[0].startswith("complex"):
-        raise ImageError(f"{path} holds complex numbers, not brightness.")
-
-
-def _colour_bands(dataset: Dataset) -> tuple[tuple[int, ...], bool]:
-    tags = dict(zip(dataset.indexes, dataset.colorinterp, strict=True))
-    rgb = [ColorInterp.red, ColorInterp.green, ColorInterp.blue]
-    has_rgb = all(colour in tags.values() for colour in rgb)
-    bands = [band for band, tag in tags.items() if tag != ColorInterp.alpha] or list(tags)
-    if has_rgb:
-        bands.sort(key=lambda band: rgb.index(tags[band]) if tags[band] in rgb else len(rgb))
-    return tuple(bands), has_rgb
-
-
-def _pixel_m(dataset: Dataset, crs: str | None, resolution_m: float | None, path: Path) -> tuple[float, float]:
-    if crs is None:
-        if resolution_m is None:
-            raise ImageError(f"{path} has no CRS, so its scale is unknown. Give the metres a pixel with --resolution.")
-        return resolution_m, resolution_m
-    middle = np.array([dataset.shape[::-1]]) / 2
-    width_m, height_m = np.linalg.norm(pixel_sides_m(dataset.transform, crs, middle)[0], axis=1)
-    if not 0 < width_m * height_m < np.inf:
-        raise ImageError(f"{path} lies outside the range of its CRS. Is that really {dataset.crs.to_string()[:60]}?")
-    return float(height_m), float(width_m)
+    rasters = [describe(path, resolution_m, reading) for path in image_paths(paths)]
+    if reading.mosaic:
+        rasters = joined(rasters)
+        for raster in rasters:
+            refuse_too_large(raster.shape, raster.name)
+    stems = distinct_stems([raster.file.path.with_stem(raster.stem) for raster in rasters])
+    return [
+        raster if stem == raster.stem else raster.model_copy(update={"alias": stem})
+        for raster, stem in zip(rasters, stems, strict=True)
+    ]

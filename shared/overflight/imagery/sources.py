@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from overflight import s3
 from overflight.errors import ImageError, InputError
 from overflight.files import Data
 from overflight.imagery import buckets
@@ -28,17 +29,17 @@ class Sources:
 
     def __init__(self, roots: Sequence[str]) -> None:
         for root in roots:
-            if not root or ("://" in root and not buckets.is_plain(root)):
+            if not root or ("://" in root and not s3.is_plain(root)):
                 raise InputError(f"{root!r} is neither a folder nor of the form s3://bucket/prefix.")
-        self._prefixes = [root.removesuffix("/") for root in roots if root.startswith(buckets.SCHEME)]
-        self._folders = [Path(root).expanduser().resolve() for root in roots if not root.startswith(buckets.SCHEME)]
+        self._prefixes = [root.removesuffix("/") for root in roots if root.startswith(s3.SCHEME)]
+        self._folders = [Path(root).expanduser().resolve() for root in roots if not root.startswith(s3.SCHEME)]
 
     def list(self, location: str | None = None) -> Entries:
         """The folders and then the images at a location; with none, the roots. An image lists as itself."""
         if location is None:
             roots = sorted({*map(str, self._folders), *self._prefixes})
             return [Entry(name=root, location=root, is_folder=True, size=None) for root in roots]
-        in_bucket = location.startswith(buckets.SCHEME)
+        in_bucket = location.startswith(s3.SCHEME)
         sizes = self._in_bucket(location) if in_bucket else self._on_disk(location)
         endings = SELF_CONTAINED_ENDINGS if in_bucket else RASTER_ENDINGS
         entries = (
@@ -59,14 +60,14 @@ class Sources:
             found |= dict.fromkeys(own)
         links_out = cache(self._links_out)
         for location in found:
-            if not location.startswith(buckets.SCHEME):
+            if not location.startswith(s3.SCHEME):
                 self._refuse_if_leading_out(Path(location), links_out)
         return [*found]
 
     def _in_bucket(self, url: str) -> dict[str, int | None]:
-        if not buckets.is_plain(url) or not any(f"{url}/".startswith(f"{prefix}/") for prefix in self._prefixes):
+        if not s3.is_plain(url) or not any(f"{url}/".startswith(f"{prefix}/") for prefix in self._prefixes):
             raise _not_allowed(url)
-        return {place: size for place, size in buckets.listing(url).items() if buckets.is_plain(place)}
+        return {place: size for place, size in buckets.listing(url).items() if s3.is_plain(place)}
 
     def _on_disk(self, location: str) -> dict[str, int | None]:
         path = Path(location)

@@ -39,6 +39,9 @@ class Window(NamedTuple):
     def grown(self, by_px: int) -> "Window":
         return Window(self.top - by_px, self.left - by_px, self.bottom + by_px, self.right + by_px)
 
+    def moved(self, down_px: int, across_px: int) -> "Window":
+        return Window(self.top + down_px, self.left + across_px, self.bottom + down_px, self.right + across_px)
+
     def clipped(self, to: "Window") -> "Window":
         return Window(
             max(self.top, to.top), max(self.left, to.left), min(self.bottom, to.bottom), min(self.right, to.right)

@@ -15,14 +15,14 @@ MAX_SIDECAR_BYTES = 16 * 2**20  # GDAL reads one whole, each time that it opens 
 
 
 def sidecar_names(image_name: str) -> list[str]:
-    """An image's world files and .aux.xml, spelt as GDAL is sure to find them."""
+    """An image's world files, .prj and .aux.xml, spelt as GDAL is sure to find them."""
     image = PurePosixPath(image_name)
     ending = image.suffix.lower()
     if ending not in UPLOAD_ENDINGS:
         return []
     return [
         f"{image_name}.aux.xml",
-        *(image.stem + world for world in (f"{ending[:2]}{ending[-1]}w", f"{ending}w", ".wld")),
+        *(image.stem + world for world in (f"{ending[:2]}{ending[-1]}w", f"{ending}w", ".wld", ".prj")),
     ]
 
 
@@ -46,7 +46,7 @@ def check_image(path: Path, resolution_m: float | None, reading: Reading = AS_SA
     if resolution_m is not None and not 0 < resolution_m < math.inf:
         raise ImageError(f"The metres that a pixel of {path.name} spans must be above 0, not {resolution_m}.")
     with worded_for_a_page(path.parent):
-        return describe(path, resolution_m)
+        return describe(path, resolution_m, reading)
 
 
 @contextmanager

@@ -1,16 +1,17 @@
 """Pixels for people: a window of an image at a level of the map, and its encoding for a browser."""
 
 import math
+from contextlib import AbstractContextManager
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from overflight.imagery.datasets import Dataset
-from overflight.imagery.pixels import read_from
+from overflight.imagery.pixels import opened_file, read_from
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Shape, Window
+from overflight.imagery.windows import FileWindows
 from overflight.viewing.levels import TILE_PX, Levels
 
 # Rows, columns, and up to four bands followed by opacity. The bands are multiplied by the opacity, so that averaging
@@ -25,6 +26,10 @@ def _shown_bands(raster: Raster) -> tuple[int, ...]:
     return raster.bands[:4] if len(raster.bands) >= 3 else raster.bands[:1]
 
 
+def opened_image(raster: Raster) -> AbstractContextManager[FileWindows]:
+    return opened_file(raster.file, raster.copy_path, raster.storage)
+
+
 def colourings(raster: Raster) -> list[tuple[int, ...]]:
     """The channels of a picture that show as red, green and blue: true colour, then false if there is a fourth band."""
     count = len(_shown_bands(raster))
@@ -32,14 +37,14 @@ def colourings(raster: Raster) -> list[tuple[int, ...]]:
     return [(0, 0, 0)] if count == 1 else in_colour[: count - 2]
 
 
-def draw(dataset: Dataset, levels: Levels, window: Window, level: int) -> Picture:
+def draw(image: FileWindows, levels: Levels, window: Window, level: int) -> Picture:
     """A window of `levels.grid`, halved `level` times. It is read from the image's own overviews if it has any."""
     raster = levels.raster.model_copy(update={"bands": _shown_bands(levels.raster)})
-    ready = [factor for factor in dataset.overviews(1) if factor <= 1 << level] if level else []
+    ready = [factor for factor in image.overviews if factor <= 1 << level] if level else []
     step = 1 << (max(ready, default=1).bit_length() - 1)
     rows, cols = (math.ceil(side / step) for side in levels.grid.shape)
     scaled = Window(window.top // step, window.left // step, -(-window.bottom // step), -(-window.right // step))
-    pixels, valid, *_ = read_from(dataset, Grid(raster=raster, shape=(rows, cols)), scaled)
+    pixels, valid, *_ = read_from(image, Grid(raster=raster, shape=(rows, cols)), scaled)
     factor = (1 << level) // step
     if not valid.all():
         pixels = np.asarray(cv2.copyTo(pixels, valid.view(np.uint8)), np.uint8)

@@ -8,11 +8,10 @@ import numpy as np
 
 from overflight.errors import ImageError
 from overflight.files import Data, File
-from overflight.imagery.pixels import opened_pixels
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Window, whole
 from overflight.imagery.uploads import worded_for_a_page
-from overflight.viewing.drawing import Encoded, colourings, decode, draw, encode, encode_tile, resized
+from overflight.viewing.drawing import Encoded, colourings, decode, draw, encode, encode_tile, opened_image, resized
 from overflight.viewing.levels import Levels
 from overflight.viewing.pyramid import Pyramid
 
@@ -72,8 +71,8 @@ class Pictures:
                 return self._pyramid.tile(self._folder / PREPARED, level, x, y, colouring)
             except (OSError, ValueError) as cause:
                 raise ImageError(f"The map tiles of {self._stored.name} are lost. Add it again.") from cause
-        with worded_for_a_page(self._folder), opened_pixels(levels.raster) as dataset:
-            picture = draw(dataset, levels, window, level)
+        with worded_for_a_page(self._folder), opened_image(levels.raster) as image:
+            picture = draw(image, levels, window, level)
         return encode_tile(picture, colourings(levels.raster)[colouring])
 
     def crop(self, window: Window, false_colour: bool = False) -> Encoded:
@@ -87,8 +86,8 @@ class Pictures:
         stretch = levels.grid.shape[0] / levels.raster.shape[0]
         shown = window._replace(top=int(window.top * stretch), bottom=math.ceil(window.bottom * stretch))
         level = ((max(shown.shape) - 1) // CROP_PX).bit_length()
-        with worded_for_a_page(self._folder), opened_pixels(levels.raster) as dataset:
-            picture = draw(dataset, levels, shown.clipped(whole(levels.grid.shape)), level)
+        with worded_for_a_page(self._folder), opened_image(levels.raster) as image:
+            picture = draw(image, levels, shown.clipped(whole(levels.grid.shape)), level)
         return encode(picture, colourings(levels.raster)[int(false_colour and self.has_false_colour)])
 
     def thumbnail(self) -> Encoded:

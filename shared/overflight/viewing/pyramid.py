@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from overflight.imagery.datasets import Dataset, is_striped, keeping_rows
-from overflight.imagery.pixels import opened_pixels
 from overflight.imagery.raster import Raster
 from overflight.viewing.drawing import (
     Encoded,
@@ -19,6 +18,7 @@ from overflight.viewing.drawing import (
     draw,
     encode_tile,
     halved,
+    opened_image,
     typed,
 )
 from overflight.viewing.levels import TILE_PX, Levels
@@ -32,8 +32,8 @@ Keep = Callable[[int, int, int, Picture], None]  # level, x, y
 
 def first_stored_level(raster: Raster) -> int:
     """Finer levels than this decode so little of the image for a tile that they need not be stored."""
-    with opened_pixels(raster) as dataset:
-        if _decodes_much(dataset):
+    with opened_image(raster) as image:
+        if _decodes_much(image.dataset) or raster.storage.warped_to:
             return 0
     return min(1 if raster.stretch or len(raster.bands) > 4 else 2, Levels(raster).top)
 
@@ -80,8 +80,8 @@ class Pyramid:
         whole, done_px = self.levels.window(self._parts_under, x, y), 0
         assert whole is not None
         with (
-            opened_pixels(self.levels.raster) as dataset,
-            keeping_rows(dataset, dataset.height) if is_striped(dataset) else nullcontext(),
+            opened_image(self.levels.raster) as image,
+            keeping_rows(image.dataset, image.dataset.height) if is_striped(image.dataset) else nullcontext(),
             self._packing(folder) as keep,
         ):
 
@@ -89,7 +89,7 @@ class Pyramid:
                 nonlocal done_px
                 window = self.levels.window(self.first, x, y)
                 assert window is not None
-                picture = draw(dataset, self.levels, window, self.first)
+                picture = draw(image, self.levels, window, self.first)
                 keep(self.first, x, y, picture)
                 done_px += window.shape[0] * window.shape[1]
                 report(done_px / (whole.shape[0] * whole.shape[1]))

@@ -81,7 +81,9 @@ def store_findings(folder: Path, model: Model, grid: Grid, batches: Iterable[Obj
 
 def _without_paths(grid: Grid) -> Grid:
     file = File(path=Path(grid.raster.name), size=grid.raster.file.size, changed_ns=0)
-    return Grid(raster=grid.raster.model_copy(update={"file": file, "copy_path": None}), shape=grid.shape)
+    return Grid(
+        raster=grid.raster.model_copy(update={"file": file, "copy_path": None, "mosaic": None}), shape=grid.shape
+    )
 
 
 class _Tally:
