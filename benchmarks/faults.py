@@ -20,13 +20,15 @@ _OUTAGES_S = (1, 1, 2, 3, LEASE_S + 2)
 _LONGEST_CALM_S = 1.5
 
 
-def run(names: Sequence[str], faults: int = 50, seed: int = 0, network_steps: int = 200) -> None:
+def run(
+    names: Sequence[str], faults: int = 50, seed: int = 0, network_steps: int = 200, in_bucket: bool = False
+) -> None:
     rng, folder, began = random.Random(seed), WORK / "faults", time.monotonic()
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     kinds = (list(FAULTS) * faults)[:faults]
     rng.shuffle(kinds)
-    with deployed(folder, workers=3) as cluster:
+    with deployed(folder, workers=3, in_bucket=in_bucket) as cluster:
         works = undisturbed(cluster, towns=3, side_px=768, network_steps=network_steps)
         ordeal = Ordeal(cluster, works)
         with Labeler(cluster) as labeler:
@@ -56,6 +58,10 @@ def run(names: Sequence[str], faults: int = 50, seed: int = 0, network_steps: in
     print(f"It took {time.monotonic() - began:.0f} s.")
     if any(losses.values()):
         raise SystemExit(f"{losses}\nThe logs are in {folder}.")
+
+
+def in_a_bucket(names: Sequence[str]) -> None:
+    run(names, faults=2 * len(FAULTS), in_bucket=True)
 
 
 def _listed(counts: Counter[str]) -> str:

@@ -12,13 +12,15 @@ import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
 from material import need
 
 KEY, SECRET = "overflight", "only-for-tests"
-_SERVICES = ("master", "volume", "filer", "s3")
+_SEAWEED_PORTS = [f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+_SEAWEED_PORTS += ["s3.port.grpc"]
 
 
 def free_ports(count):
@@ -117,6 +119,52 @@ class Postgres(Server):
         return False
 
 
+class Seaweed(Server):
+    """An S3 server. All but its S3 port stay on loopback, whatever the host."""
+
+    @property
+    def url(self):
+        return f"http://{self.host}:{self.port}"
+
+    def start(self):
+        need(shutil.which("weed"), "weed, the program of SeaweedFS")
+        user = {"name": KEY, "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
+        (self.folder / "users.json").write_text(json.dumps({"identities": [user]}))
+        command = ["weed", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
+        command += [f"-dir={self.folder}", "-s3", f"-s3.ip.bind={self.host}", f"-s3.port={self.port}"]
+        command += ["-s3.config=users.json", "-master.volumeSizeLimitMB=64", "-volume.max=100"]
+        command += ["-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
+        command += ["-master.peers=none"]  # which spares it an election
+        ports = [port for port in free_ports(len(_SEAWEED_PORTS) + 1) if port != self.port]
+        command += [f"-{option}={port}" for option, port in zip(_SEAWEED_PORTS, ports, strict=False)]
+        self._run(command, self._answers)
+
+    def new_bucket(self):
+        import s3fs
+
+        with patch.dict(os.environ, aws_settings(self.host, self.port)):
+            s3fs.S3FileSystem(skip_instance_cache=True).mkdir(url := f"s3://{uuid.uuid4().hex}")
+        return url
+
+    def _answers(self):
+        with suppress(OSError), socket.create_connection((self.host, self.port)):
+            return True
+        return False
+
+
+def aws_settings(host, port):
+    """The variables that lead S3 clients there, and away from the account of whoever runs the tests."""
+    return {
+        "AWS_ENDPOINT_URL": f"http://{host}:{port}",
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "no_proxy": host,
+    }
+
+
 @contextmanager
 def running(kind, *address):
     with tempfile.TemporaryDirectory(prefix="overflight-") as folder, kind(folder, *address) as server:
@@ -143,54 +191,20 @@ def postgres_url(postgres):
 
 
 @pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
+def s3_server():
     """The address of a SeaweedFS."""
-    need(shutil.which("weed"), "weed, the program of SeaweedFS")
-    folder, ports = tmp_path_factory.mktemp("s3"), free_ports(2 * len(_SERVICES))
-    user = {"name": KEY, "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
-    (folder / "users.json").write_text(json.dumps({"identities": [user]}))
-    command = ["weed", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", f"-dir={folder}"]
-    command += ["-s3", "-s3.config=users.json", "-master.volumeSizeLimitMB=64", "-volume.max=100"]
-    command += ["-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
-    command += ["-master.peers=none"]  # which spares it an election
-    for service, port, grpc_port in zip(_SERVICES, ports[::2], ports[1::2], strict=True):
-        command += [f"-{service}.port={port}", f"-{service}.port.grpc={grpc_port}"]
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
-    ):
-        try:
-            _wait_for(server, ports[-2], folder / "log")
-            yield f"http://127.0.0.1:{ports[-2]}"
-        finally:
-            server.kill()
-
-
-def _wait_for(server, port, log):
-    give_up = time.monotonic() + 90
-    while server.poll() is None and time.monotonic() < give_up:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return
-        time.sleep(0.05)
-    pytest.fail(f"SeaweedFS did not start: {log.read_text()[-2000:]}")
+    with running(Seaweed) as server:
+        yield server.url
 
 
 @pytest.fixture
 def no_bucket(monkeypatch):
-    """Points S3 clients at a port that refuses them, and away from the account of whoever runs the tests."""
+    """Points S3 clients at a port that refuses them."""
     for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
         monkeypatch.delenv(name)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        for name, value in {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}",
-            "AWS_ACCESS_KEY_ID": KEY,
-            "AWS_SECRET_ACCESS_KEY": SECRET,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "no_proxy": "127.0.0.1",
-        }.items():
+        for name, value in aws_settings(*deaf.getsockname()).items():
             monkeypatch.setenv(name, value)
         yield
 

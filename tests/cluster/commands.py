@@ -11,12 +11,14 @@ from material import COMMAND
 
 
 class Command:
-    """A context manager. `settings` are environment variables, and it has no other `OVERFLIGHT_` one."""
+    """A context manager. `settings` are environment variables, and it has no others of Overflight or AWS."""
 
     def __init__(self, folder, settings, *arguments, machine=None):
         folder.mkdir()
         self.folder, self.machine = folder, machine
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("OVERFLIGHT_")}
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(("OVERFLIGHT_", "AWS_"))
+        }
         with (folder / "log").open("w") as log:
             self.process = subprocess.Popen(
                 [*(machine.prefix if machine else ()), COMMAND, *map(str, arguments)],

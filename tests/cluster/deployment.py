@@ -1,4 +1,4 @@
-"""A cluster as an operator would run it: Redis, PostgreSQL, a shared folder, the dashboard and workers' machines."""
+"""A cluster as an operator would run it: Redis, PostgreSQL, a store, the dashboard and workers' machines."""
 
 import re
 import time
@@ -10,28 +10,33 @@ import redis
 from cluster.commands import Command
 from cluster.history import History
 from cluster.machines import Network, small_disk
-from services import Postgres, Redis, running
+from services import Postgres, Redis, Seaweed, aws_settings, running
 from serving import PATIENCE_S, Client
 
 # Below the ports that the system hands out, so that no connection takes one while its server is down.
-_REDIS_PORT, _POSTGRES_PORT, _DASHBOARD_PORT = 26379, 25432, 28000
-_STORE_MB = 256
+_REDIS_PORT, _POSTGRES_PORT, _S3_PORT, _DASHBOARD_PORT = 26379, 25432, 28333, 28000
+_DISK_MB = 512
 _POLL_S = 0.02
 
 
 class Cluster:
-    def __init__(self, stack, folder, workers):
+    """The small `disk` holds every command's workspace, and the store unless that is a bucket."""
+
+    def __init__(self, stack, folder, workers, in_bucket):
         self._stack, self._numbers, self.folder = stack, count(1), folder
         self._network = stack.enter_context(Network())
-        self.store = stack.enter_context(small_disk(folder / "store", _STORE_MB))
+        self.disk = stack.enter_context(small_disk(folder / "disk", _DISK_MB))
         self.redis = stack.enter_context(running(Redis, self._network.host, _REDIS_PORT))
         self.postgres = stack.enter_context(running(Postgres, self._network.host, _POSTGRES_PORT))
         self.broker = stack.enter_context(redis.Redis.from_url(self.redis.url))
         self._settings = {
             "OVERFLIGHT_BROKER_URL": self.redis.url,
             "OVERFLIGHT_DATABASE_URL": self.postgres.url(),
-            "OVERFLIGHT_STORE_URL": str(self.store),
+            "OVERFLIGHT_STORE_URL": str(self.disk / "store"),
         }
+        if in_bucket:
+            s3 = stack.enter_context(running(Seaweed, self._network.host, _S3_PORT))
+            self._settings |= aws_settings(s3.host, s3.port) | {"OVERFLIGHT_STORE_URL": s3.new_bucket()}
         self.workers, self.history = [], None
         for _ in range(workers):
             self.add_worker()
@@ -42,7 +47,9 @@ class Cluster:
 
     def start(self, *arguments, machine=None):
         folder = self.folder / f"{next(self._numbers)}-{arguments[0]}"
-        return self._stack.enter_context(Command(folder, self._settings, *arguments, machine=machine))
+        workspace = self.disk / ("dashboard" if arguments[0] == "serve" else folder.name)
+        settings = self._settings | {"OVERFLIGHT_WORKSPACE": str(workspace)}
+        return self._stack.enter_context(Command(folder, settings, *arguments, machine=machine))
 
     def add_worker(self):
         self.workers.append(self.start("worker", "--workers", 1, machine=self._network.new_machine()))
@@ -77,6 +84,6 @@ class Cluster:
 
 
 @contextmanager
-def deployed(folder, workers):
+def deployed(folder, workers, in_bucket=False):
     with ExitStack() as stack:
-        yield Cluster(stack, folder, workers)
+        yield Cluster(stack, folder, workers, in_bucket)

@@ -116,9 +116,9 @@ def kill_dashboard(target):
 
 def fill_disk(target):
     """A hit needs a unit to be turned back."""
-    store, history, began = target.cluster.store, target.cluster.history, time.time()
-    assert store.is_mount()
-    with (store / "ballast").open("wb", buffering=0) as ballast:
+    disk, history, began = target.cluster.disk, target.cluster.history, time.time()
+    assert disk.is_mount()
+    with (disk / "ballast").open("wb", buffering=0) as ballast:
 
         def fill():
             try:
@@ -132,7 +132,7 @@ def fill_disk(target):
         target.let_go()
         end = time.monotonic() + target.outage_s
         target.cluster.until(lambda: fill() or time.monotonic() > end)  # units that fail make room
-    (store / "ballast").unlink()
+    (disk / "ballast").unlink()
     return Outcome(bool(history.where("was = 'running' AND state <> 'done' AND at > %s", began)))
 
 

@@ -46,7 +46,7 @@ class Training(Work):
         self._request = {"project_id": project, "kind": "train", **options}
 
     def _queue(self):
-        for entry in self.cluster.store.glob("cache/[!.]*"):  # or no run but the first would compute
+        for entry in self.cluster.disk.glob("*/cache/[!.]*"):  # or no run but the first would compute
             entry.unlink(missing_ok=True)
         return self.cluster.operator("POST", "jobs", self._request)["id"]
 
