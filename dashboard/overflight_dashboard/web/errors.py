@@ -24,7 +24,8 @@ ERROR_SCHEMA = {
 }
 # The field of a form that stands for each flag.
 _FIELDS = {
-    **{name: name for name in "area seed steps policy operators depth price time format forests towns".split()},
+    **{name: name for name in ("area", "bands", "crs", "nodata", "time", "format", "forests", "towns")},
+    **{name: name for name in ("seed", "steps", "policy", "operators", "depth", "price")},
     "resolution": "resolution_m",
     "class": "classes",
     "layer": "layers",

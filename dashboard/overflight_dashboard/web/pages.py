@@ -11,7 +11,7 @@ from werkzeug.exceptions import TooManyRequests
 from overflight_dashboard.web import access
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue import accounts
-from overflight_workers.errors import FieldError
+from overflight_workers.errors import FieldError, RecordError
 
 pages = Blueprint("pages", __name__)
 _STALE = "This page was out of date. Please try again."
@@ -19,8 +19,12 @@ _STALE = "This page was out of date. Please try again."
 
 @pages.get("/healthz")
 def health() -> ResponseReturnValue:
-    with workspace().database.read() as connection:
-        connection.execute(select(1))
+    """Pages and labels need only the database, so a broker or a worker that is away does not count."""
+    try:
+        with workspace().database.read() as connection:
+            connection.execute(select(1))
+    except RecordError:
+        return {"status": "unavailable"}, 503
     return {"status": "ok"}
 
 

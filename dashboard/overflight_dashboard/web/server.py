@@ -19,6 +19,7 @@ from overflight_workers.catalogue import accounts, filing
 from overflight_workers.catalogue.coach import coaching
 from overflight_workers.catalogue.workspace import Workspace, open_workspace
 from overflight_workers.logs import set_up_logs
+from overflight_workers.operations.cleaning import cleaning
 
 _THREADS = 48  # most of them wait, and must not keep a save from starting
 _SWITCH_S = 0.0005  # a writer gives up the GIL at each statement, and by default waits 5 ms to get it back
@@ -34,8 +35,7 @@ def dashboard(settings: WebSettings, host: str, port: int, workers: int | None) 
     with open_workspace(settings.site()) as workspace:
         workspace.store.bring_back()
         conductor = filing.conductor_of(workspace)
-        with conductor.running(workers), coaching(workspace), _listening(host, port) as listener:
-            uploads.clear_stale(workspace)
+        with conductor.running(workers), coaching(workspace), cleaning(workspace), _listening(host, port) as listener:
             # Behind a proxy every request has the proxy's address, and one guesser would lock everybody out.
             proxy = {"trusted_proxy": settings.proxy, "trusted_proxy_headers": "x-forwarded-for"}
             server = waitress.create_server(

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from overflight.errors import ImageError, InputError
 from overflight.imagery.raster import Raster
+from overflight.imagery.reading import AS_SAVED, Reading
 from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, sidecar_name
 from overflight.plans.ingest import Incoming, ingest_job
 from overflight.viewing.pictures import Pictures
@@ -40,6 +41,7 @@ def add(
     upload_ids: Sequence[int],
     locations: Sequence[str],
     resolution_m: float | None,
+    reading: Reading = AS_SAVED,
 ) -> int:
     """Queue the job that adds uploaded files, and files that the caller has found to be allowed. All or none."""
     uploaded = uploads.finished(workspace, project, upload_ids)
@@ -53,10 +55,11 @@ def add(
             for file in files:
                 uploads.link_into(workspace, project, file, folder, sidecar_name(file.name, name))
             if location is None:
-                seen.append(check_upload(folder / name, resolution_m or 1))
+                seen.append(check_upload(folder / name, resolution_m or 1, reading))
             elif "://" not in location:
-                seen.append(check_image(Path(location), resolution_m or 1))
-            return image, Incoming(source=location or str(folder / name), resolution_m=resolution_m, out=folder)
+                seen.append(check_image(Path(location), resolution_m or 1, reading))
+            source = location or str(folder / name)
+            return image, Incoming(source=source, resolution_m=resolution_m, reading=reading, out=folder)
 
         new = [incoming(files[0].name, None, files) for files in _with_sidecars(uploaded)]
         new += [incoming(PurePosixPath(location).name, location) for location in dict.fromkeys(locations)]
@@ -85,6 +88,7 @@ def _refuse_unscaled(rasters: Sequence[Raster], resolution_m: float | None) -> N
         asked = "has no CRS, so its scale is unknown. Give the metres a pixel."
         if len(rasters) > 1:
             asked = "have no CRS. Give the metres a pixel for all of these, or add them apart if they differ."
+        asked += " Or give the CRS that the world file is in." * bool(scales)
         raise FieldError("resolution_m", f"{names} {asked}")
 
 
@@ -94,7 +98,7 @@ def _with_sidecars(files: Sequence[Upload]) -> list[list[Upload]]:
     if strays := {file.id for file in files} - {file.id for group in groups for file in group}:
         name = next(file.name for file in files if file.id in strays)
         raise ImageError(
-            f"{name} is not an image ({', '.join(UPLOAD_ENDINGS)}), nor the world file or .aux.xml of one of these."
+            f"{name} is not an image ({', '.join(UPLOAD_ENDINGS)}), nor the world file, .prj or .aux.xml of one."
         )
     return groups
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from overflight.files import Data
+from overflight.imagery.reading import Reading
 from overflight.imagery.sources import Entry
 from overflight.imagery.tiles import Window
 from overflight.viewing.pictures import Pictures
@@ -51,9 +52,14 @@ class ImageShown(Shown):
 
 
 class NewImages(Data):
-    upload_ids: list[Id] = Field([], max_length=10_000, description="Images, with any world files and .aux.xml.")
+    upload_ids: list[Id] = Field([], max_length=10_000, description="Images, with any world files, .prj and .aux.xml.")
     locations: list[Text] = Field([], max_length=10_000, description="Files or folders from `/sources`.")
     resolution_m: float | None = Field(None, gt=0, description="Metres a pixel, for images with no georeferencing.")
+    bands: Text | None = Field(None, description="To read, counted from 1 and with red first, such as 3,2,1.")
+    nodata: float | Text | None = Field(
+        None, description="The value of missing pixels, or none. By default the file's."
+    )
+    crs: Text | None = Field(None, description="Such as EPSG:32633, for images that have a world file but no CRS.")
 
 
 class Colouring(Data):
@@ -107,7 +113,9 @@ def list_images(project: Project, query: Paging) -> Page[ImageShown]:
 def add_images(user: User, project: Project, body: NewImages) -> JobShown:
     """Check images, and queue the job that makes them ready. Refused uploads are kept for another try."""
     locations = services().sources.images(body.locations)
-    return jobs.shown_one(images.add(workspace(), project, user, body.upload_ids, locations, body.resolution_m))
+    reading = Reading.model_validate(body.model_dump(include=set(Reading.model_fields)))
+    job_id = images.add(workspace(), project, user, body.upload_ids, locations, body.resolution_m, reading)
+    return jobs.shown_one(job_id)
 
 
 @routes("GET", "/images/<int:image_id>", Who.ANYONE)

@@ -1,0 +1,1 @@
+"""Looking after a site: checking it, measuring it, cleaning it, and backing it up."""
