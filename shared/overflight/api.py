@@ -26,7 +26,7 @@ from overflight.labels.reading import Reading as LabelReading
 from overflight.learning.about import Approximator, Policy
 from overflight.learning.handcrafted import handcrafted
 from overflight.learning.model import Model, load_model, refuse_to_replace_with_model
-from overflight.objects.export import FORMATS
+from overflight.objects.export import FORMATS, PROBABILITY, formats_named
 from overflight.operators.contract import Operator
 from overflight.outputs import refuse_to_replace
 from overflight.plans import detect as detecting
@@ -192,12 +192,10 @@ def detect(
     `tile_size` counts the model's pixels. The default keeps a process under 1 GB.
     """
     out = s3.path_of(out)
-    endings = tuple(
-        dict.fromkeys(" ".join([formats] if isinstance(formats, str) else formats).lower().replace(",", " ").split())
-    )
-    if not endings or not set(endings) <= set(FORMATS):
-        raise InputError(f"--format is one of {', '.join(FORMATS)}, not {', '.join(endings) or 'nothing'}.")
-    if Path(out).suffix.lower().lstrip(".") in (*FORMATS, "glb", "tif", "shp") and not Path(out).is_dir():
+    endings = formats_named(formats)
+    if PROBABILITY in endings and model is None:
+        raise InputError("--format probability needs a --model: the rules that find roofs without one only rank them.")
+    if Path(out).suffix.lower().lstrip(".") in (*FORMATS, "glb", "tif") and not Path(out).is_dir():
         raise InputError(f"--out names a folder, not a file such as {out}. Each image's files are named after it.")
     if tile_size is not None and tile_size not in _TILE_RANGE_PX:
         raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
@@ -208,7 +206,7 @@ def detect(
     options = detecting.Options(
         model=source,
         area=_area(area, rasters),
-        # AREA_LAYER
+        area_layer=area_layer,
         tile_px=tile_size,
         formats=endings,
         out=Path(out).absolute(),

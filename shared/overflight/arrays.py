@@ -31,6 +31,8 @@ class Found:
     height_m: NDArray[np.float64] | None = None  # of roofs, like the next two; NaN where the image does not tell
     height_sd_m: NDArray[np.float64] | None = None
     eaves_m: NDArray[np.float64] | None = None
+    region: NDArray[np.int64] | None = None  # of cover: the parts of a very large region share it, and its area
+    region_m2: NDArray[np.float64] | None = None
 
 
 def detect_array(

@@ -129,7 +129,8 @@ def detect(
             "--format",
             metavar="NAME",
             show_default="gpkg",
-            help="gpkg, geojson, and for roofs cityjson, gltf, wireframe. Several, with commas.",
+            help="gpkg, geojson, shp, parquet, fgb, coco, csv, probability, and for roofs cityjson, gltf, wireframe. "
+            "Several, with commas.",
         ),
     ] = None,
     area: Annotated[Path | None, typer.Option(metavar="FILE", help="Polygons around the ground to map.")] = None,

@@ -8,7 +8,6 @@ from typing import Any
 from overflight import s3
 from overflight.errors import ImageError, InputError
 from overflight.imagery.uploads import MAX_SIDECAR_BYTES, sidecar_name
-from overflight.s3 import SCHEME, is_plain  # noqa: F401
 
 _BLOCK_BYTES = 16 * 2**20
 

@@ -132,7 +132,7 @@ def _cover(batches: Iterable[Objects], marks: Marks) -> Iterator[Objects]:
     for batch in batches:
         is_cut = cleared.meets(batch.outlines)
         rest = _pieces(batch[is_cut], cleared.taken_from(batch.outlines[is_cut]))
-        batch = Objects.pooled([Objects(batch.outlines[~is_cut], batch.scores[~is_cut]), rest])
+        batch = Objects.pooled([batch[~is_cut].without_origins, rest])
         joins = yes.meets(batch.outlines)
         held.append(batch[joins][yes.share_of(batch.outlines[joins]) < 1])
         yield batch[~joins]
@@ -142,12 +142,16 @@ def _cover(batches: Iterable[Objects], marks: Marks) -> Iterator[Objects]:
     unmarked = _pieces(joining, yes.taken_from(joining.outlines))
     region, piece = shapely.STRtree(shapely.point_on_surface(unmarked.outlines)).query(regions, "intersects")
     doubt = np.bincount(region, (shapely.area(unmarked.outlines) * (1 - unmarked.scores))[piece], len(regions))
-    yield from _by_person(Objects(regions, 1 - doubt / shapely.area(regions)))
+    numbers = np.zeros(len(regions), np.int64)
+    np.maximum.at(numbers, region, unmarked.regions_or_0[piece])  # ground that joins a part is of that part's region
+    yield from _by_person(Objects(regions, 1 - doubt / shapely.area(regions), regions=numbers))
 
 
 def _pieces(objects: Objects, outlines: Shapes) -> Objects:
     pieces, owners = shapely.get_parts(outlines, return_index=True)
-    return Objects(pieces, objects.scores[owners])[shapely.area(pieces) > _SLIVER_PX2]
+    return Objects(pieces, objects.scores[owners], regions=objects.regions_or_0[owners])[
+        shapely.area(pieces) > _SLIVER_PX2
+    ]
 
 
 def _by_person(objects: Objects) -> Iterator[Objects]:
