@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlalchemy import bindparam, select
 
 from overflight.plans.plan import Json, Unit, plan_named
+from overflight_workers.outages import minding_the_disk
 from overflight_workers.record import jobs
 from overflight_workers.record.database import Database
 from overflight_workers.record.status import job_status
@@ -60,7 +61,6 @@ class RecordedJob:
 
     def size_of(self, position: int) -> int:
         """How many units a stage will have, once those before it are done."""
-        self.files.stage(self.spec, lambda text: None)  # TODO
         with self.files.reading():
             self.files.inputs.refuse_if_rewritten()
             return int(self.plan[position].count(self.spec, self))
@@ -72,6 +72,7 @@ class RecordedJob:
             self.files.reading(),
             self.files.checkpoints(stage.name, index, attempt) as (checkpoints, pass_on),
             self.files.attempt(stage.name, index, attempt) as out,
+            minding_the_disk(out),
         ):
 
             def report_and_pass_on(share: float) -> None:
@@ -84,7 +85,7 @@ class RecordedJob:
 
     def failures(self) -> list[Failure]:
         query = (
-            select(stages.c.name, units.c.number, units.c.failures, units.c.cause, units.c.trace)
+            select(stages.c.name, units.c.number, units.c.failures + units.c.losses, units.c.cause, units.c.trace)
             .join_from(units, stages, unit_has_stage)
             .where(units.c.job_id == self.id, units.c.state == UnitState.FAILED)
             .order_by(units.c.id)
