@@ -14,7 +14,7 @@ from affine import Affine
 from overflight.imagery.ground import Points, apply, moved
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window, whole
-from overflight.labels.survey import Survey
+from overflight.labels.survey import Labelled, Survey
 from overflight.labels.vectors import Layer
 from overflight.learning.scout import CELL_PX, SIZE_CELLS, Cells, away_from
 from overflight.learning.scouting import Sighting
@@ -22,43 +22,53 @@ from overflight.objects.tracing import trace
 
 _CROWD, _CROWD_REACH = 3, 5  # a stray is in a crowd if so many stand within this of it
 _LONE = 1 / 4  # what any other counts for
-_CLEAR, _OVERWHELMING = (8, 0.15), (20, 0.3)  # strays seen, and strays for each labelled thing that was found
 _GAP = 4  # the radius of ground with no label that is no longer part of a district
 _RIM, _MARGIN = 0.3, 2  # of ground around a label at a district's edge: always kept, and kept if nothing stands there
 _CLEARANCE, _LEAST_EMPTY = 1, 1.5  # empty ground keeps so far from anything suspect, and has at least this radius
 _MOST_CELLS = 6_000_000
 
 
-class Evidence(NamedTuple):
-    seen: float  # strays
-    strays: float  # over all the ground that the views stand for
-    found: float
+class Bar(NamedTuple):
+    """How many strays it takes, and how many for each labelled thing that the scout found."""
 
-    def passes(self, least: int, share: float) -> bool:
-        return self.seen >= least and self.strays >= share * self.found
+    strays: int
+    share: float
 
 
-def evidence_in(sightings: Sequence[Sighting], size_m: float) -> Evidence:
+# For all the images together, and for one view. A file made for its image is trusted further than bare shapes are.
+_BARE_BARS, _OWN_BARS = (Bar(8, 0.15), Bar(20, 0.3)), (Bar(20, 0.3), Bar(40, 0.6))
+
+
+def _bars(images: Sequence[Labelled]) -> tuple[Bar, Bar]:
+    """One image with one GIS layer is the usual way to label a district, whatever the file is called."""
+    is_lone_layer = len(images) == 1 and not any(each.layer and each.layer.in_pixels for each in images)
+    return _OWN_BARS if all(each.is_complete for each in images) and not is_lone_layer else _BARE_BARS
+
+
+def _strays_in(sighting: Sighting, size_m: float) -> float:
     from scipy.spatial import KDTree  # the command line imports this module, and never gets here
 
-    rows = [(0.0, 0.0, 0.0)]
-    for view, found, strays, *_ in sightings:
-        reach_px = _CROWD_REACH * size_m / view.grid.raster.resolution_m
-        seen = np.where(KDTree(strays).query_ball_point(strays, reach_px, return_length=True) >= _CROWD, 1, _LONE).sum()
-        rows.append((seen, seen * view.weight, found * view.weight))
-    return Evidence(*np.sum(rows, axis=0).tolist())
+    reach_px = _CROWD_REACH * size_m / sighting.view.grid.raster.resolution_m
+    around = KDTree(sighting.strays).query_ball_point(sighting.strays, reach_px, return_length=True)
+    return float(np.where(around >= _CROWD, 1, _LONE).sum())
+
+
+def _passes(bar: Bar, sightings: Sequence[Sighting], size_m: float) -> bool:
+    strays, weights = [_strays_in(each, size_m) for each in sightings], [each.view.weight for each in sightings]
+    found = np.dot([each.found for each in sightings], weights)
+    return bool(sum(strays) >= bar.strays and np.dot(strays, weights) >= bar.share * found)
 
 
 def partly_labelled(sightings: Mapping[int, list[Sighting]], found: Survey, size_m: float) -> list[int]:
-    """Labels are complete unless the strays show otherwise, for one image or for all together.
+    """Labels are complete unless the strays show otherwise, in one view or in all the images together.
 
-    Once they do for all, an image must show that it is complete. An empty label file may be meant to teach what only
+    Once they do in all, an image must show that it is complete. An empty label file may be meant to teach what only
     looks like a thing, so its strays are no evidence.
     """
-    each = {number: evidence_in(own, size_m) for number, own in sightings.items() if len(found.marks[number])}
-    bar = _OVERWHELMING if all(found.images[number].is_complete for number in each) else _CLEAR
-    if not Evidence(*np.sum([(0, 0, 0), *each.values()], axis=0)).passes(*bar):
-        return [number for number, evidence in each.items() if evidence.passes(*_OVERWHELMING)]
+    marked = [number for number in sightings if len(found.marks[number])]
+    for_all, for_one = _bars([found.images[number] for number in marked])
+    if not _passes(for_all, [each for number in marked for each in sightings[number]], size_m):
+        return [number for number in marked if any(_passes(for_one, [each], size_m) for each in sightings[number])]
     return [number for number, own in sightings.items() if not _is_seen_whole(own) or any(len(s.strays) for s in own)]
 
 
@@ -67,8 +77,13 @@ def _is_seen_whole(sightings: Sequence[Sighting]) -> bool:
     return bool(sightings) and bool(seen_px == np.prod(sightings[0].view.grid.shape))
 
 
-def district(raster: Raster, layer: Layer, sightings: Sequence[Sighting], size_m: float) -> shapely.Geometry:
-    """The labels and the ground between them, in the image's pixels."""
+def district(
+    raster: Raster, layer: Layer, sightings: Sequence[Sighting], size_m: float, is_countable: bool
+) -> shapely.Geometry:
+    """The labels and the ground between them, in the image's pixels.
+
+    A thing is labelled whole, so a rim around it is always known. Cover may go on past its label's edge.
+    """
     boxes = layer.bounds(raster.grid())
     if not len(boxes):
         return shapely.Polygon()
@@ -86,7 +101,7 @@ def district(raster: Raster, layer: Layer, sightings: Sequence[Sighting], size_m
         on_grid = Window(*np.add(core, window[:2] * 2).tolist())
         labelled[core.slices] |= layer.covered(grid, on_grid)
     to_label = away_from(labelled, size_cells)
-    rim = to_label <= max(_RIM, 1.5 / size_cells)
+    rim = max(_RIM, 1.5 / size_cells)
     gaps = (away_from(to_label > _GAP, size_cells) <= _GAP).view(np.uint8)
     for row, col in np.argwhere(cells_at(np.concatenate([np.empty((0, 2)), *(s.strays for s in sightings)]))).tolist():
         cv2.circle(gaps, (col, row), int(min(to_label[row, col], _GAP) * size_cells), 1, cv2.FILLED)
@@ -97,8 +112,8 @@ def district(raster: Raster, layer: Layer, sightings: Sequence[Sighting], size_m
         left, top, right, bottom = np.rint(bounds).astype(int).tolist()
         suspect[Window(top, left, bottom, right).clipped(frame).slices] = False
     suspect |= cells_at(np.concatenate([np.empty((0, 2)), *(each.view.places(each.suspect) for each in sightings)]))
-    margin = (to_label <= _MARGIN) & (to_label < away_from(suspect & ~rim, size_cells))
-    return _outline(trace(rim | margin | (gaps == 0)), to_image)
+    margin = (to_label <= _MARGIN) & (to_label + rim < away_from(suspect & (to_label > rim), size_cells))
+    return _outline(trace((to_label <= rim * is_countable) | margin | (gaps == 0)), to_image)
 
 
 def _lattice(raster: Raster, boxes: Points, size_m: float) -> tuple[Grid, Window]:
@@ -124,4 +139,4 @@ def empty_ground(sightings: Sequence[Sighting]) -> shapely.Geometry:
 
 def _outline(cells: shapely.Geometry, to_image: Affine) -> shapely.Geometry:
     """Without the cells' steps, so that it can be edited."""
-    return shapely.make_valid(moved(shapely.simplify(cells, 0.9), to_image).item())
+    return shapely.make_valid(moved(shapely.simplify(cells, 0.75), to_image).item())

@@ -39,7 +39,7 @@ def appearance(pixels: NDArray[np.uint8]) -> Plane:
     """For each cell: brightness, colour, and how strong, straight and square its edges are."""
     logs = np.log(pixels + np.float32(8))
     bands = logs.shape[2]
-    grey = sum(logs[..., band] for band in range(bands)) / np.float32(bands)
+    grey = logs.mean(axis=2)
     edges = cv2.Scharr(grey, -1, 1, 0) + np.complex64(1j) * cv2.Scharr(grey, -1, 0, 1)
     strength = np.abs(edges) + np.float32(1e-3)
     turn = (edges / strength) ** 2
@@ -52,9 +52,7 @@ def appearance(pixels: NDArray[np.uint8]) -> Plane:
     brightness = pooled(grey)
     colours = [pooled(logs[..., band]) - brightness for band in range(bands - 1)]
     roughness = pooled(np.log(strength + np.float32(0.2))), np.log(mean_strength + 0.2)
-    return np.dstack(
-        [brightness, *colours, *roughness, agreement(turn), agreement(turn**2)]
-    )
+    return np.dstack([brightness, *colours, *roughness, agreement(turn), agreement(turn**2)])
 
 
 def _blurred(plane: Plane, cells: float) -> Plane:

@@ -26,7 +26,7 @@ _VIEW_PX = 512
 _MOST_BANDS = 4
 _SAMPLE_PX = 6_000_000  # of views with labels, and as many without
 _NEAR, _FAR = 1, 2
-_LEAST_FAR_CELLS, _LEAST_FAR_SHARE = 16 * SIZE_CELLS**2, 0.02  # less has no room for a district
+_LEAST_FAR_CELLS = 60 * SIZE_CELLS**2  # less has no room for enough strays
 _SURE, _SURE_RANGE = 0.3, (0.5, 3)  # the share of labelled things that it is not sure of, and bounds on the log odds
 _SUSPECT = -0.5  # log odds
 
@@ -75,7 +75,7 @@ def scout_ground(
         truth = read_truth(found.images[number], grids[number], tile.window, *facts)
         views.append(View(number, grids[number], tile, weight, pooled(truth.ids > 0)))
     far = [away_from(view.labelled > 0)[view.core.slices] > _FAR for view in views]
-    if sum(map(np.count_nonzero, far)) < max(_LEAST_FAR_CELLS, _LEAST_FAR_SHARE * sum(each.size for each in far)):
+    if sum(map(np.count_nonzero, far)) < _LEAST_FAR_CELLS:
         return sightings
     looks, valid, bands = [], [], min(_MOST_BANDS, *(len(raster.bands) for raster in rasters.values()))
     for view in views:

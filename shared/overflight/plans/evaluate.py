@@ -219,6 +219,7 @@ PLAN = (
     Stage(inputs.SURVEY, "Finding the labelled ground", Work.PREPARE, _survey, deadline_s=6 * 3600),
     replace(detect.GENERATE, run=_generate),
     detect.MEASURE,
+    *detect.JOINING,
     replace(detect.STITCH, run=_stitch),
     Stage("score", "Comparing with labels", Work.SCORE, _score, lambda spec, done: len(_tiles(done)), _name_tile),
     Stage("sum_up", "Summing up", Work.SCORE, _sum_up, detect.count_images, detect.name_image),

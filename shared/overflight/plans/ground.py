@@ -141,7 +141,7 @@ def _survey(unit: Unit) -> Json:
         bands=len(rasters[0].bands),
         sizes=found.sizes,
         resolution_m=resolution_m,
-        blocks=_blocks(found, grids, ground_m2 / resolution_m**2, options.seed),
+        blocks=_blocks(found, grids, ground_m2 / resolution_m**2, options.seed, bool(labelled.partly)),
         left_out=[raster.name for number, raster in enumerate(rasters) if number not in used],
         labelled=labelled,
         remarks=list(found.remarks),
@@ -152,18 +152,23 @@ def _with_background(folder: Path, image: int) -> Path:
     return folder / f"with-background-{image}.json"
 
 
-def _blocks(found: Survey, grids: Mapping[int, Grid], ground_px: float, seed: int) -> list[blocks.Block]:
+def _blocks(
+    found: Survey, grids: Mapping[int, Grid], ground_px: float, seed: int, is_partial: bool
+) -> list[blocks.Block]:
     """Those of the labelled ground, and at most as many again that only hold ground which was called empty.
 
     Such answers are scattered, and each would bring a whole block into memory.
     """
     own = blocks.choose_blocks(found, {number: grids[number] for number in found.images}, ground_px, seed)
+    sizes_px = [np.prod(block.tile.core.shape) for block in own]
+    if is_partial and sum(sizes_px) > blocks.MAX_GROUND_PX * 3 / 4:  # the districts would leave woodland no room
+        both = replace(found, images=found.images | found.with_background)
+        return blocks.choose_blocks(both, grids, 2 * blocks.MAX_GROUND_PX, seed)
     wider = replace(found, images=found.with_background)
     their_grids = {number: grids[number] for number in wider.images if number in grids}
     if not their_grids:
         return own
     others = sorted(set(blocks.choose_blocks(wider, their_grids, ground_px, seed)) - set(own))
-    sizes_px = [np.prod(block.tile.core.shape) for block in own]
     room = max(min(len(own), (blocks.MAX_GROUND_PX - sum(sizes_px)) // max(sizes_px, default=1)), 0)
     return own + [others[place] for place in sorted(np.random.default_rng(seed).permutation(len(others))[:room])]
 

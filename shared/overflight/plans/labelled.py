@@ -116,7 +116,7 @@ def _scouted(
     for number in districts.partly_labelled(sightings, found, size_m):
         layer, frame = found.images[number].layer, ground_in(None, rasters[number])
         assert layer is not None
-        ground = districts.district(rasters[number], layer, sightings[number], size_m) & frame
+        ground = districts.district(rasters[number], layer, sightings[number], size_m, target.is_countable) & frame
         if ground.area < 0.999 * frame.area:
             known[number] = ground
             empty[number] = (districts.empty_ground(sightings[number] if with_empty else []) & frame) - ground
@@ -124,18 +124,18 @@ def _scouted(
 
 
 def _write_area(kinds: Mapping[str, Mapping[int, shapely.Geometry]], rasters: list[Raster], path: Path) -> None:
-    crs, shapes, names = rasters[0].crs, [], []
+    crs, rows = rasters[0].crs, []
     for kind, grounds in kinds.items():
         for number, ground in grounds.items():
             raster = rasters[number]
             parts = moved(polygons_in(ground), raster.to_map)
             if crs and raster.crs and crs != raster.crs and is_on_earth(crs) and is_on_earth(raster.crs):
                 parts = shapely.transform(parts, partial(reproject, source=raster.crs, destination=crs))
-            shapes += polygons_in(mended(parts)).tolist()
-            names += [kind] * (len(shapes) - len(names))
+            rows += [(part, kind) for part in polygons_in(mended(parts))]
+    shapes, names = np.array(rows, object).T
     with crs_optional():
         options = {"layer": "area", "geometry_type": "Polygon", "crs": crs, "dataset_options": {"VERSION": "1.2"}}
-        pyogrio.raw.write(path, shapely.to_wkb(shapes), [np.array(names, object)], ["ground"], **options)
+        pyogrio.raw.write(path, shapely.to_wkb(shapes), [names.copy()], ["ground"], **options)
 
 
 def area_file(results: Results) -> Path | None:
