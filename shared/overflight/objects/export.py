@@ -1,32 +1,23 @@
-"""Objects as GIS files. The GeoPackage is written first, in batches, and every other file is made from it."""
+"""The formats in which objects leave, and what is said of each object."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pyogrio.raw
-import rasterio
-import shapely
 from numpy.typing import NDArray
 from pydantic import Field
 
+from overflight.errors import InputError
 from overflight.files import Data
-from overflight.imagery.datasets import TILED, gdal
-from overflight.imagery.ground import is_on_earth, mended, moved
-from overflight.imagery.pixels import read_valid
 from overflight.imagery.raster import Grid, Raster
-from overflight.imagery.tiles import Tiling
-from overflight.labels.area import tiles_in
 from overflight.labels.survey import Form
-from overflight.labels.vectors import Layer, crs_optional
 from overflight.learning.model import Model
 from overflight.objects import solids
 from overflight.objects.layer import HEIGHTS, Objects
+from overflight.writers import WRITERS, Table, Writer
 
-UNKNOWN = 255  # in the mask; 0 is no, and 1 is yes
+MASK, PROBABILITY = "mask", "probability"
 
 
 class Columns(Data):
@@ -34,14 +25,17 @@ class Columns(Data):
 
     with_diameter: bool
     with_heights: bool
+    with_region: bool = False
     with_source: bool = Field(default=False, exclude=True)  # chosen for each export, so it is never stored
 
     @classmethod
     def for_model(cls, model: Model) -> Self:
-        with_diameter = model.target.is_round and model.about.form is not Form.POINTS
-        return cls(with_diameter=with_diameter, with_heights=model.target.has_heights)
+        target = model.target
+        with_diameter = target.is_round and model.about.form is not Form.POINTS
+        return cls(with_diameter=with_diameter, with_heights=target.has_heights, with_region=not target.is_countable)
 
     def of(self, objects: Objects, areas_m2: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+        """Those that follow from the object alone."""
         columns: dict[str, NDArray[Any]] = {"score": objects.scores.round(4), "area_m2": areas_m2.round(4)}
         if self.with_diameter:
             columns["diameter_m"] = (2 * np.sqrt(areas_m2 / np.pi)).round(3)
@@ -53,90 +47,53 @@ class Columns(Data):
         return columns
 
 
-@dataclass
-class GeoPackage:
-    path: Path
-    name: str  # of its one layer
-    grid: Grid
-    columns: Columns
-    count: int = 0
-    area_m2: float = 0
-    heights: int = 0
-
-    @property
-    def layer(self) -> Layer:
-        return Layer(path=self.path, name=self.name, crs=self.grid.raster.crs)
-
-    def add(self, objects: Objects) -> None:
-        """The first call makes the file, even with no objects."""
-        if self.path.exists() and not len(objects):
-            return
-        areas_m2 = self.grid.areas_m2(objects.outlines)
-        columns = self.columns.of(objects, areas_m2)
-        # Rounding to map coordinates can make rings that touched cross.
-        outlines = shapely.orient_polygons(mended(moved(objects.outlines, self.grid.to_map)))
-        with crs_optional():
-            pyogrio.raw.write(
-                self.path,
-                shapely.to_wkb(outlines),
-                list(columns.values()),
-                list(columns),
-                layer=self.name,
-                driver="GPKG",
-                geometry_type="MultiPolygon",
-                promote_to_multi=True,
-                crs=self.grid.raster.crs,
-                append=self.path.exists(),
-                dataset_options={"VERSION": "1.2"},  # later versions make the GDAL in long-term QGIS releases warn
-            )
-        self.count += len(objects)
-        self.heights += int(np.isfinite(objects.heights_or_nan_m[:, 0]).sum())
-        self.area_m2 += float(areas_m2.sum())
-
-
-def write_geojson(source: Layer, grid: Grid, path: Path) -> None:
-    """In longitude and latitude, as RFC 7946 asks, where the image has a place on Earth."""
-    options = {"RFC7946": "YES", "COORDINATE_PRECISION": "12"} if source.crs and is_on_earth(source.crs) else {}
-    with crs_optional(), pyogrio.raw.open_arrow(source.path) as (about, stream):
-        pyogrio.raw.write_arrow(
-            stream,
-            path,
-            layer=source.name,
-            driver="GeoJSON",
-            geometry_name=about["geometry_name"],
-            geometry_type="MultiPolygon",
-            crs=source.crs,
-            layer_options=options,
-        )
-
-
 class Format(NamedTuple):
     title: str  # for people
-    ending: str
-    convert: Callable[[Layer, Grid, Path], None] | None  # the GeoPackage needs no converting
+    endings: Callable[[Raster], tuple[str, ...]]  # of its files for an image, the main one first
+    convert: Callable[[Table, Grid, Path], None] | None = None  # None for the GeoPackage itself, and for planes
     only_roofs: bool = False
+    reads_image: bool = False
+
+    def main_file(self, raster: Raster, folder: Path) -> Path:
+        return folder / f"objects.{self.endings(raster)[0]}"
+
+
+def _one_file(ending: str) -> Callable[[Raster], tuple[str, ...]]:
+    return lambda raster: (ending,)
+
+
+def _layer(writer: Writer) -> Format:
+    return Format(writer.title, writer.endings, lambda table, grid, path: writer.write(table, path))
 
 
 FORMATS = {
-    "gpkg": Format("GeoPackage", "gpkg", None),
-    "geojson": Format("GeoJSON", "geojson", write_geojson),
-    "cityjson": Format("3D buildings (CityJSON)", "city.json", solids.write_cityjson, only_roofs=True),
-    "gltf": Format("3D buildings (glTF)", "glb", solids.write_gltf, only_roofs=True),
-    "wireframe": Format("Wire-frame picture (PNG)", "wireframe.png", solids.write_wireframe, only_roofs=True),
+    **{name: _layer(writer) for name, writer in WRITERS.items()},
+    "gpkg": _layer(WRITERS["gpkg"])._replace(convert=None),
+    "cityjson": Format("3D buildings (CityJSON)", _one_file("city.json"), solids.write_cityjson, only_roofs=True),
+    "gltf": Format("3D buildings (glTF)", _one_file("glb"), solids.write_gltf, only_roofs=True),
+    "wireframe": Format(
+        "Wire-frame picture (PNG)",
+        _one_file("wireframe.png"),
+        solids.write_wireframe,
+        only_roofs=True,
+        reads_image=True,
+    ),
+    MASK: Format("Mask (GeoTIFF)", _one_file("mask.tif"), reads_image=True),
+    PROBABILITY: Format("Probabilities (GeoTIFF)", _one_file("probability.tif"), reads_image=True),
+}
+_OTHER_NAMES = {
+    "geopackage": "gpkg",
+    "shapefile": "shp",
+    "geoparquet": "parquet",
+    "flatgeobuf": "fgb",
+    "probabilities": PROBABILITY,
 }
 
 
-def write_mask(source: Layer, raster: Raster, area: Layer | None, overhang_m: float, path: Path) -> None:
-    """The outlines on the image's own pixels. They reach at most `overhang_m` out of the area."""
-    grid, (rows, cols) = raster.grid(), raster.shape
-    place = {} if raster.to_map.is_identity else {"crs": raster.crs, "transform": raster.to_map}
-    profile = {"width": cols, "height": rows, "count": 1, "dtype": "uint8", "nodata": UNKNOWN, **place, **TILED}
-    tiling = Tiling(raster.shape, 2048, align_px=512)
-    with gdal(), rasterio.open(path, "w", compress="deflate", zlevel=1, sparse_ok=bool(area), **profile) as mask:
-        for index in tiles_in(area, grid, tiling, math.ceil(overhang_m / min(raster.pixel_m))):
-            core = tiling[index].core
-            values = source.covered(grid, core).view(np.uint8)
-            values[~read_valid(grid, core)] = UNKNOWN
-            if area:
-                values[(values == 0) & ~area.covered(grid, core)] = UNKNOWN
-            mask.write(values, 1, window=((core.top, core.bottom), (core.left, core.right)))
+def formats_named(typed: str | Iterable[str]) -> tuple[str, ...]:
+    """From names as they were typed, each once."""
+    words = " ".join([typed] if isinstance(typed, str) else typed).lower().replace(",", " ").split()
+    names = tuple(dict.fromkeys(_OTHER_NAMES.get(word, word) for word in words))
+    if unknown := [name for name in names or ["nothing"] if name not in FORMATS]:
+        raise InputError(f"--format is one of {', '.join(FORMATS)}, not {', '.join(unknown)}.")
+    return names

@@ -1,6 +1,5 @@
 """A model at work on one tile: from its decision to the outlines that the tile owns."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from overflight.learning.model import Model
 from overflight.objects.decision import Decision, decide
 from overflight.objects.layer import Objects
 from overflight.objects.outlines import clear_of, fit_for_a_map
+from overflight.objects.parts import is_vast
 from overflight.objects.tracing import trace
 from overflight.operators.contract import Context
 
@@ -24,7 +24,7 @@ class Found(NamedTuple):
     """What a tile answers for."""
 
     finished: Objects
-    pieces: Objects  # of large objects that cross a seam
+    pieces: Objects  # of large objects that cross a seam, or will be cut into parts
     doubtful: Objects  # under the model's threshold. They give way to the rest, which are the same without them
 
 
@@ -39,22 +39,17 @@ def overhang_m(model: Model) -> float:
     return model.about.whole_px * model.about.resolution_m
 
 
-def find(model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> tuple[Objects, Objects]:
-    """The finished objects that a tile owns, and its pieces of large objects that cross a seam."""
-    finished, pieces, _ = find_down_to(model.about.judge.threshold, model, patch, tile, frame, area)
-    return replace(finished, origins=None), replace(pieces, origins=None)
-
-
 def find_down_to(floor: float, model: Model, patch: Patch, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> Found:
-    """With the objects' origins, and with the doubtful ones that score at least `floor`."""
+    """With the doubtful objects that score at least `floor`."""
+    return outlined(decided(model.with_threshold(floor), patch, tile, frame), model, tile, frame, area)
+
+
+def decided(model: Model, patch: Patch, tile: Tile, frame: Window) -> Decision:
     about, window = model.about, tile.window
     cells = Tiling(frame.shape, about.cell_px)
     corners = np.reshape(window.bounds, (2, 2)) - ((0, 0), (1, 1))
     tokens = Tokens(patch, Context.of(patch, about.resolution_m, model.fitted))
-    decision = decide(
-        model.with_threshold(floor), tokens, [cells[n].core.within(window) for n in cells.between(corners)]
-    )
-    return outlined(decision, model, tile, frame, area)
+    return decide(model, tokens, [cells[n].core.within(window) for n in cells.between(corners)])
 
 
 def outlined(decision: Decision, model: Model, tile: Tile, frame: Window, area: NDArray[np.bool_]) -> Found:
@@ -68,6 +63,7 @@ def outlined(decision: Decision, model: Model, tile: Tile, frame: Window, area: 
         ids[np.concatenate([[False], is_cut])[ids] & ~area] = 0
     is_wanted = is_cut | area[middles[:, 1].astype(int), middles[:, 0].astype(int)]
     crosses = is_large & ((boxes[:, :2] < core.bounds[:2]) | (boxes[:, 2:] > core.bounds[2:])).any(axis=1)
+    crosses |= is_large & is_vast(boxes)
 
     # Neighbours just outside the core are outlined too, so that both tiles part them from ours in the same way.
     near = np.flatnonzero(is_wanted & ~crosses & core.grown(about.whole_px // 2).holds(middles))

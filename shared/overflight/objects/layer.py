@@ -1,6 +1,7 @@
 """Outlines with scores, and the files in which units hand them on."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from overflight.imagery.ground import Shapes
 
 HEIGHTS = ("height_m", "height_sd_m", "eaves_m")
+BATCH = 20_000  # objects held for one write
+BATCH_CORNERS = 500_000  # or fewer, once they have this many corners
 
 Origins = NDArray[np.void]  # of `origin_type`
 
@@ -34,10 +37,19 @@ class Objects:
     heights_m: NDArray[np.float64] | None = None  # objects, HEIGHTS
     origins: Origins | None = None  # kept only for objects that people will browse
     by_person: NDArray[np.bool_] | None = None  # set only on the way into an export
+    regions: NDArray[np.int64] | None = None  # the parts of one region share its number. 0 for whole objects
 
     @property
     def heights_or_nan_m(self) -> NDArray[np.float64]:
         return np.full((len(self), len(HEIGHTS)), np.nan) if self.heights_m is None else self.heights_m
+
+    @property
+    def regions_or_0(self) -> NDArray[np.int64]:
+        return np.zeros(len(self), np.int64) if self.regions is None else self.regions
+
+    @property
+    def without_origins(self) -> Self:
+        return replace(self, origins=None)
 
     def __len__(self) -> int:
         return len(self.outlines)
@@ -45,7 +57,8 @@ class Objects:
     def __getitem__(self, which: Any) -> Self:
         origins = None if self.origins is None else self.origins[which]
         by_person = None if self.by_person is None else self.by_person[which]
-        return type(self)(self.outlines[which], self.scores[which], self.heights_or_nan_m[which], origins, by_person)
+        heights_m, regions = self.heights_or_nan_m[which], self.regions_or_0[which]
+        return type(self)(self.outlines[which], self.scores[which], heights_m, origins, by_person, regions)
 
     @classmethod
     def pooled(cls, parts: list[Self]) -> Self:
@@ -53,16 +66,31 @@ class Objects:
         heights_m = np.concatenate([np.empty((0, len(HEIGHTS))), *(part.heights_or_nan_m for part in parts)])
         scores = np.concatenate([np.empty(0), *(part.scores for part in parts)])
         origins = [part.origins for part in parts if part.origins is not None]
-        return cls(outlines, scores, heights_m, np.concatenate(origins) if origins else None)
+        regions = np.concatenate([np.empty(0, np.int64), *(part.regions_or_0 for part in parts)])
+        return cls(outlines, scores, heights_m, np.concatenate(origins) if origins else None, regions=regions)
 
     def save(self, path: Path) -> None:
         columns: dict[str, Any] = packed(self.outlines) | ({} if self.origins is None else {"origins": self.origins})
-        np.savez(path, scores=self.scores, heights_m=self.heights_or_nan_m, **columns)
+        np.savez(path, scores=self.scores, heights_m=self.heights_or_nan_m, regions=self.regions_or_0, **columns)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as stored:
-            return cls(unpacked(stored), stored["scores"], stored["heights_m"], stored.get("origins"))
+            columns = stored["scores"], stored["heights_m"], stored.get("origins")
+            return cls(unpacked(stored), *columns, regions=stored["regions"])
+
+
+def in_batches(parts: Iterable[Objects]) -> Iterator[Objects]:
+    """At least one."""
+    waiting: list[Objects] = []
+    count = corners = 0
+    for each in parts:
+        waiting.append(each)
+        count, corners = count + len(each), corners + shapely.get_num_coordinates(each.outlines).sum()
+        if count >= BATCH or corners >= BATCH_CORNERS:
+            yield Objects.pooled(waiting)
+            waiting, count, corners = [], 0, 0
+    yield Objects.pooled(waiting)
 
 
 def packed(shapes: Shapes) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from overflight.imagery.ground import Shapes
+from overflight.imagery.ground import Shapes, mended
 from overflight.imagery.tiles import Window
 from overflight.learning.model import Model
 from overflight.objects.layer import Objects
-from overflight.objects.overlaps import CRUMB_AREA_PX2, part
+from overflight.objects.overlaps import CRUMB_AREA_PX2, part, without
 from overflight.objects.smoothing import smooth
 from overflight.objects.squaring import square
 
@@ -26,23 +26,23 @@ def fit_for_a_map(traced: Objects, model: Model, frame: Window) -> Objects:
 
 
 def clear_of(others: Shapes, objects: Objects) -> Objects:
-    """The objects give way to the `others` that their redrawn outlines would overlap."""
+    """The objects give way to the `others` that their redrawn outlines would overlap, unless nothing would be left."""
     outlines, tree = objects.outlines.copy(), shapely.STRtree(others)
     for index in np.unique(tree.query(outlines, "intersects")[0]):
-        rivals = others[tree.query(outlines[index], "intersects")]
-        outlines[index] = part(np.append(rivals, outlines[[index]]), np.append(np.ones(len(rivals)), 0))[-1]
+        rivals = others[np.sort(tree.query(outlines[index], "intersects"))]
+        outlines[index] = without(outlines[index], rivals) or outlines[index]
     return replace(objects, outlines=without_crumbs(outlines, CRUMB_AREA_PX2))
 
 
 def without_pinholes(outlines: Shapes, least_px2: float) -> Shapes:
-    """A flaw in the map is no courtyard. The few outlines of several parts are left as they are."""
-    filled = outlines.copy()
-    for index in np.flatnonzero(shapely.get_num_interior_rings(outlines)):
-        shell, *holes = shapely.get_rings(outlines[index])
-        kept = [
-            hole for hole, area in zip(holes, shapely.area(shapely.polygons(holes)), strict=True) if area >= least_px2
-        ]
-        filled[index] = shapely.Polygon(shell, kept)
+    """A flaw in the map is no courtyard."""
+    filled, (parts, owners) = outlines.copy(), shapely.get_parts(outlines, return_index=True)
+    for index in np.unique(owners[shapely.get_num_interior_rings(parts) > 0]):
+        rings, owner = shapely.get_rings(shapely.get_parts(outlines[index]), return_index=True)
+        stays = (np.diff(owner, prepend=-1) > 0) | (shapely.area(shapely.polygons(rings)) >= least_px2)
+        kept = shapely.polygons(rings[stays], indices=owner[stays])
+        # A filled hole may have held another part.
+        filled[index] = kept[0] if len(kept) == 1 else mended(np.array([shapely.multipolygons(kept)]))[0]
     return filled
 
 

@@ -33,22 +33,21 @@ def part(outlines: Outlines, scores: NDArray[np.floating[Any]]) -> Outlines:
     parted = outlines.copy()
     for index in ranked:
         winners = sorted((rival for rival in rivals[index] if rank[rival] < rank[index]), key=rank.__getitem__)
-        rest = _without(outlines[index], outlines[winners])
+        rest = without(outlines[index], outlines[winners])
         if rest is not None:
             parted[index] = rest
             continue
         for winner in winners:
-            parted[winner] = _without(parted[winner], outlines[[index]]) or parted[winner]
+            parted[winner] = without(parted[winner], outlines[[index]]) or parted[winner]
     return parted
 
 
-def _without(outline: Polygon | MultiPolygon, others: Outlines) -> Polygon | MultiPolygon | None:
+def without(outline: Polygon | MultiPolygon, others: Outlines) -> Polygon | MultiPolygon | None:
     """Take the others' ground from an outline and drop the crumbs that this breaks off; None if nothing is left."""
     if not len(others):
         return outline
-    rest, others = outline, shapely.buffer(others, _GAP_PX, join_style="mitre")
-    for other in others:
-        rest = shapely.difference(rest, other)
+    others = shapely.buffer(others, _GAP_PX, join_style="mitre")
+    rest = shapely.difference(outline, shapely.union_all(others))
     if rest.area < 0.01 * outline.area:
         return None
     if isinstance(rest, Polygon):

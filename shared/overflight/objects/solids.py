@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyogrio.raw
-import shapely
 from affine import Affine
 from numpy.typing import NDArray
 
@@ -14,22 +12,18 @@ from overflight.imagery.ground import Shapes, moved
 from overflight.imagery.pixels import read
 from overflight.imagery.raster import Grid
 from overflight.imagery.tiles import whole
-from overflight.labels.vectors import Layer
 from overflight.roofs.buildings import cityjson, gltf, wireframe
 from overflight.roofs.buildings.prisms import Buildings, footprints_of
+from overflight.writers import Table
 
-_BATCH = 20_000
 
-
-def _roofs(source: Layer, grid: Grid) -> Iterator[tuple[Shapes, dict[str, NDArray[Any]]]]:
+def _roofs(table: Table, grid: Grid) -> Iterator[tuple[Shapes, dict[str, NDArray[Any]]]]:
     """Outlines in the grid's pixels, with their columns."""
-    for first in range(1, pyogrio.read_info(source.path)["features"] + 1, _BATCH):
-        about, _, wkb, columns = pyogrio.raw.read(source.path, where=f"fid >= {first} AND fid < {first + _BATCH}")
-        yield moved(shapely.from_wkb(wkb), ~grid.to_map), dict(zip(about["fields"], columns, strict=True))
+    return ((moved(shapes, ~grid.to_map), columns) for shapes, columns in table.batches if len(shapes))
 
 
-def _buildings(source: Layer, grid: Grid) -> Iterator[Buildings]:
-    for outlines, columns in _roofs(source, grid):
+def _buildings(table: Table, grid: Grid) -> Iterator[Buildings]:
+    for outlines, columns in _roofs(table, grid):
         footprints = footprints_of(outlines, columns["eaves_m"], grid.raster.angles, grid.resolution_m)
         yield Buildings(moved(footprints, grid.to_map), columns["height_m"], columns)
 
@@ -41,18 +35,18 @@ def _to_metres(grid: Grid) -> Affine:
     return to_metres
 
 
-def write_cityjson(source: Layer, grid: Grid, path: Path) -> None:
-    cityjson.write_cityjson(_buildings(source, grid), source.crs, path, _to_metres(grid))
+def write_cityjson(table: Table, grid: Grid, path: Path) -> None:
+    cityjson.write_cityjson(_buildings(table, grid), grid.raster.crs, path, _to_metres(grid))
 
 
-def write_gltf(source: Layer, grid: Grid, path: Path) -> None:
-    gltf.write_glb(_buildings(source, grid), source.crs, path, _to_metres(grid))
+def write_gltf(table: Table, grid: Grid, path: Path) -> None:
+    gltf.write_glb(_buildings(table, grid), grid.raster.crs, path, _to_metres(grid))
 
 
-def write_wireframe(source: Layer, grid: Grid, path: Path) -> None:
+def write_wireframe(table: Table, grid: Grid, path: Path) -> None:
     shown = overlay.picture_grid(grid.raster)
     picture, to_picture = overlay.in_colour(read(shown, whole(shown.shape)).pixels), ~shown.to_image @ grid.to_image
-    for outlines, columns in _roofs(source, grid):
+    for outlines, columns in _roofs(table, grid):
         heights_m = columns["height_m"], columns["eaves_m"]
         picture = wireframe.draw_wireframes(
             picture, outlines, *heights_m, grid.raster.angles, grid.resolution_m, to_picture

@@ -1,9 +1,10 @@
-"""Downloads: stored findings from a chosen score up, as the files that `detect` writes, or as a table."""
+"""Downloads: stored findings from a chosen score up, as the files that `detect` writes."""
 
 import math
 from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -16,13 +17,16 @@ from overflight.labels.area import ground_in, polygons_in
 from overflight.labels.indexing import index_pixel_shapes
 from overflight.labels.marks import Marks, Meaning, load_marks
 from overflight.labels.vectors import Layer
-from overflight.objects import export
-from overflight.objects.rows import write_rows
+from overflight.objects import export, parts
+from overflight.objects.layer import Objects
+from overflight.objects.package import GeoPackage, region_areas_m2
+from overflight.objects.planes import mask_in, windows_to_draw, write_planes
 from overflight.outputs import writing_in
 from overflight.plans import inputs
 from overflight.plans.linking import link
 from overflight.plans.plan import Job, Json, Results, Stage, Unit, Work
 from overflight.viewing.findings import HEADER_FILE, Findings
+from overflight.writers.cog import windows_of
 
 _SMALL_OBJECTS = 20_000  # a few seconds of work, like each of the next two
 _SMALL_BUILDINGS = 3000
@@ -31,21 +35,8 @@ _SMALL_MARKS_BYTES = 2_000_000
 _IMAGE_OVERHEAD = 0.01  # of a small job
 
 
-class Choice(NamedTuple):
-    title: str
-    ending: str
-    only_roofs: bool = False
-    reads_image: bool = False
-
-
-FORMATS = {
-    **{
-        name: Choice(each.title, each.ending, each.only_roofs, reads_image=name == "wireframe")
-        for name, each in export.FORMATS.items()
-    },
-    "mask": Choice("Mask (GeoTIFF)", "mask.tif", reads_image=True),
-    "csv": Choice("Table (CSV)", "csv"),
-}
+# Findings keep objects, not the maps that they were cut from.
+FORMATS = {name: each for name, each in export.FORMATS.items() if name != export.PROBABILITY}
 
 
 class Options(Data):
@@ -120,42 +111,53 @@ def _with_marked_ground(area: Layer, marks: Marks, raster: Raster, copy: Path) -
 def _write(unit: Unit) -> Json:
     options = Options.model_validate(unit.spec["options"])
     findings = Findings(File.model_validate(unit.spec["findings"][unit.index]).unchanged().parent)
-    header, path = findings.header, unit.out / f"objects.{FORMATS[options.format].ending}"
+    header, format, area = findings.header, FORMATS[options.format], findings.area
     raster = inputs.image(unit, unit.index).model_copy(update={"angles": header.grid.raster.angles})
-    grid = Grid(raster=raster, shape=header.grid.shape)
+    grid, path = Grid(raster=raster, shape=header.grid.shape), format.main_file(raster, unit.out)
     least_score = header.summary.threshold if options.least_score is None else options.least_score
-    batches, area = findings.batches(least_score), findings.area
+    batches: Callable[[], Iterator[Objects]] = partial(findings.batches, least_score)
     columns = header.columns.model_copy(update={"with_source": "corrections" in unit.spec})
     if columns.with_source and (file := unit.spec["corrections"][unit.index]):
         marks = load_marks(File.model_validate(file).unchanged(), raster)
-        batches = corrected(findings, least_score, marks)
-        if area and options.format == "mask":
+        batches = partial(corrected, findings, least_score, marks)
+        if area and options.format == export.MASK:
             area = _with_marked_ground(area, marks, raster, unit.out / "known.gpkg")
-    if options.format == "csv":
-        write_rows(batches, grid, columns, path)
-        return {}
-    package = export.GeoPackage(unit.out / "objects.gpkg", header.target, grid, columns)
-    for batch in batches:
+    has_regions = columns.with_region and max(grid.shape) > parts.CELL_PX
+    regions_m2 = region_areas_m2(grid, batches()) if has_regions else {}
+    package = GeoPackage(unit.out / "objects.gpkg", header.target, grid, columns, regions_m2)
+    for batch in batches():
         package.add(batch)
     unit.report(0.5)
-    if options.format == "mask":
-        export.write_mask(package.layer, raster, area, header.overhang_m, path)
-    elif convert := export.FORMATS[options.format].convert:
-        convert(package.layer, grid, path)
+    if format.convert:
+        format.convert(package.table(), grid, path)
+    elif options.format == export.MASK:
+        windows = (windows_of(raster)[index].core for index in windows_to_draw(raster, area, header.overhang_m))
+        write_planes(
+            export.MASK, ((each, mask_in(each, package.layer, raster, area)) for each in windows), raster, path
+        )
     if path != package.path:
-        package.path.unlink()
+        package.delete()
     return {}
+
+
+def _endings(spec: Json, raster: Raster) -> tuple[str, ...]:
+    return FORMATS[spec["options"]["format"]].endings(raster)
+
+
+def _is_packed(spec: Json) -> bool:
+    return len(spec["images"]) > 1 or len(_endings(spec, inputs.given_image(spec, 0))) > 1
 
 
 def _files(spec: Json, results: Results) -> dict[str, Path]:
     """By the name that each gets. Images may share a name, and some file systems ignore its case."""
-    ending, files, taken = FORMATS[spec["options"]["format"]].ending, {}, set()
+    files, taken = {}, set()
     for number, raster in enumerate(inputs.given_images(spec)):
         name = raster.stem.replace("\\", "_")  # on Windows, that would unpack into another folder
         while name.casefold() in taken:
             name += f"-{number + 1}"
         taken.add(name.casefold())
-        files[f"{name}.{ending}"] = results.folder("write", number) / f"objects.{ending}"
+        folder = results.folder("write", number)
+        files |= {f"{name}.{ending}": folder / f"objects.{ending}" for ending in _endings(spec, raster)}
     return files
 
 
@@ -167,11 +169,12 @@ def _pack(unit: Unit) -> Json:
 
 
 def deliver(spec: Json, results: Results) -> Exported:
-    options, files = Options.model_validate(spec["options"]), _files(spec, results)
-    name, source = next(iter(files.items()))
-    if len(files) > 1:
-        name = f"{inputs.given_image(spec, 0).stem}-and-{len(files) - 1}-more.{options.format}.zip"
+    options, others = Options.model_validate(spec["options"]), len(spec["images"]) - 1
+    if _is_packed(spec):
+        name = inputs.given_image(spec, 0).stem + (f"-and-{others}-more" if others else "") + f".{options.format}.zip"
         source = results.folder("pack") / "all.zip"
+    else:
+        ((name, source),) = _files(spec, results).items()
     with writing_in(options.out):
         link(source, options.out / name)
     return Exported(file=options.out / name)
@@ -188,5 +191,5 @@ PLAN = (
         describe=lambda spec, done, index: inputs.given_image(spec, index).name,
         deadline_s=24 * 3600,
     ),
-    Stage("pack", "Packing", Work.STITCH, _pack, lambda spec, done: int(len(spec["images"]) > 1), deadline_s=6 * 3600),
+    Stage("pack", "Packing", Work.STITCH, _pack, lambda spec, done: int(_is_packed(spec)), deadline_s=6 * 3600),
 )

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 
 from overflight.api import fit_for, model_named
 from overflight.errors import InputError
-from overflight.files import Data
+from overflight.files import Data, reached
 from overflight.imagery.ground import mended, moved
 from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tile, Window
 from overflight.labels.indexing import index_pixel_shapes
 from overflight.learning.model import Model
-from overflight.objects.export import GeoPackage
 from overflight.objects.finding import Found, find_down_to
-from overflight.objects.layer import Objects
+from overflight.objects.layer import Objects, in_batches
 from overflight.objects.outlines import clear_of
+from overflight.objects.package import GeoPackage
 from overflight.objects.proposals import find_candidates, judging_by_hand
 from overflight.outputs import not_ours, writing_in
 from overflight.plans import detect, inputs
@@ -114,7 +114,7 @@ def _chosen(image: detect.Stitching, package: GeoPackage, is_measured: bool) -> 
     for batch in image.joined_beside(package, is_measured):
         if is_countable:
             package.add(batch)
-            large = np.append(large, batch.outlines)
+            large = np.append(large, batch.outlines[batch.regions_or_0 == 0])  # parts could fill the memory
         yield batch
     for batch in image.batches("doubtful", is_measured):
         yield clear_of(large, batch)
@@ -125,13 +125,13 @@ def _store(unit: Unit) -> Json:
     package = image.package_at(unit.out / "neighbours.gpkg")
     if unit.spec["candidates"]:
         whole = (image.batches(name, is_measured=False) for name in ("finished", "doubtful"))
-        batches: Iterator[Objects] = chain(*whole, *map(image.joined, range(len(model.recipes))))
+        batches: Iterator[Objects] = chain(*whole, in_batches(image.joined()))
     else:
         batches = _chosen(image, package, unit.earlier.count(detect.MEASURE.name) > 0)
     summary = store_findings(unit.out, model, image.grid, batches, _floor(unit.spec))
-    package.path.unlink(missing_ok=True)
+    package.delete()
     if image.area:
-        shutil.copyfile(image.area.path, unit.out / AREA_FILE)
+        shutil.copyfile(reached(image.area.path), unit.out / AREA_FILE)
     counted = {"objects": summary.count, "area_m2": summary.area_m2, "stored": summary.counts[0]}
     return {"threshold": summary.threshold, "counted": counted}
 
@@ -183,5 +183,5 @@ def found_in(spec: Json, results: Results, unit: int) -> bytes:
 _BEGINNING = (replace(detect.LAY_OUT, run=_survey), inputs.PREPARE)
 _GENERATE = replace(detect.GENERATE, run=_generate)
 _STORE = replace(detect.STITCH, run=_store)
-PLAN = (*_BEGINNING, _GENERATE, detect.MEASURE, _STORE)
-CANDIDATES_PLAN = (*_BEGINNING, replace(_GENERATE, title="Generating candidates"), _STORE)
+PLAN = (*_BEGINNING, _GENERATE, detect.MEASURE, *detect.JOINING, _STORE)
+CANDIDATES_PLAN = (*_BEGINNING, replace(_GENERATE, title="Generating candidates"), *detect.JOINING, _STORE)

@@ -14,8 +14,21 @@ class TileList:
     path: Path
 
     def save(self, tiles_by_image: Mapping[int, Sequence[int]]) -> None:
-        images = np.repeat(list(tiles_by_image), [len(tiles) for tiles in tiles_by_image.values()])
-        np.save(self.path, np.stack([images, np.concatenate(list(tiles_by_image.values()))]).astype(np.int64))
+        images = np.repeat(list(tiles_by_image), np.array([len(tiles) for tiles in tiles_by_image.values()], int))
+        np.save(self.path, np.stack([images, np.concatenate([[], *tiles_by_image.values()])]).astype(np.int64))
+        np.save(self.path.with_suffix(".images.npy"), np.array(list(tiles_by_image), np.int64))
+
+    @property
+    def images(self) -> np.ndarray:
+        """The numbers of those that were listed, even with no tiles."""
+        return np.asarray(np.load(self.path.with_suffix(".images.npy"), mmap_mode="r"))
+
+    def place_of(self, image: int) -> int:
+        """Among `images`."""
+        return int(np.searchsorted(self.images, image))
+
+    def has(self, image: int) -> bool:
+        return image in self.images[self.place_of(image) :][:1]
 
     def __len__(self) -> int:
         return int(np.load(self.path, mmap_mode="r").shape[1])
