@@ -40,9 +40,9 @@ _BARE_BARS, _OWN_BARS = (Bar(8, 0.15), Bar(20, 0.3)), (Bar(20, 0.3), Bar(40, 0.6
 
 
 def _bars(images: Sequence[Labelled]) -> tuple[Bar, Bar]:
-    """One image with one GIS layer is the usual way to label a district, whatever the file is called."""
-    is_lone_layer = len(images) == 1 and not any(each.layer and each.layer.in_pixels for each in images)
-    return _OWN_BARS if all(each.is_complete for each in images) and not is_lone_layer else _BARE_BARS
+    """One GIS layer is the usual way to label a district, whatever it is called and however many images it covers."""
+    layers = {each.layer for each in images if each.layer}
+    return _BARE_BARS if len(layers) == 1 and not layers.pop().in_pixels else _OWN_BARS
 
 
 def _strays_in(sighting: Sighting, size_m: float) -> float:

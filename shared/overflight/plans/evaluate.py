@@ -28,6 +28,7 @@ from overflight.labels.truth import read_truth
 from overflight.labels.vectors import Layer
 from overflight.objects.finding import find_down_to
 from overflight.objects.layer import Objects
+from overflight.objects.parts import cut_alike
 from overflight.outputs import publish
 from overflight.plans import detect, inputs
 from overflight.plans.labelled import LABELS, LabelledGround, area_file, find_ground, read_labels
@@ -133,6 +134,10 @@ def _score(unit: Unit) -> Json:
     labels, valid = inputs.labelled(unit, number), read_valid(grid, tile.window)
     truth = read_truth(labels, grid, tile.window, valid, facts.form, facts.sizes.typical_m, target.is_round)
     corner, core = Affine.translation(tile.window.left, tile.window.top), tile.core.within(tile.window)
+    if facts.form is Form.POLYGONS:
+        mapped = raster.grid(options.loaded.about.resolution_m)
+        shapes = cut_alike(truth.shapes, ~mapped.to_image @ corner, mapped.shape, tile.window.within(tile.window))
+        truth = replace(truth, shapes=shapes)
 
     def read_layer(name: str) -> Objects:
         layer = Layer(path=stitched / f"{name}.gpkg", name=target.name, crs=raster.crs)

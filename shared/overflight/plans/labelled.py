@@ -98,7 +98,7 @@ def find_ground(unit: Unit, target: Target, with_empty: bool) -> tuple[Survey, L
 
 
 def _is_unstated(labels: Labelled) -> bool:
-    return labels.layer is not None and not (labels.mask or labels.area or labels.layer.is_from_pixels)
+    return not (labels.mask or labels.area or labels.is_stated)
 
 
 def _scouted(
