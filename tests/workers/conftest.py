@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import psutil
 import pytest
 
 from overflight.plans.plan import Job
+from overflight_workers.build import this_build
 from overflight_workers.record.schema import open_record
 from overflight_workers.runner import run_job
 from overflight_workers.settings import Settings
@@ -33,17 +35,26 @@ def _wait_until():
     return wait_until
 
 
-@pytest.fixture(autouse=True)
-def _toy_plans(monkeypatch, tmp_path_factory):
-    """Registers the toy plans as a plug-in would, here and in child processes."""
+@pytest.fixture(scope="session")
+def plugins(tmp_path_factory):
     plugins = tmp_path_factory.mktemp("plugins")
     info = plugins / "toys-1.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: toys\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[overflight.plans]\nsquares = toy_plans:SQUARES\nhasty = toy_plans:HASTY\n")
+    return plugins
+
+
+@pytest.fixture(autouse=True)
+def _toy_plans(monkeypatch, plugins):
+    """Registers the toy plans as a plug-in would, here and in child processes."""
+    monkeypatch.setenv("OVERFLIGHT_BUILD", "tested")  # so that editing the source does not disturb a run
+    this_build.cache_clear()
     for folder in (plugins, TOYS):
         monkeypatch.syspath_prepend(folder)
         monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    yield
+    this_build.cache_clear()
 
 
 class Logged(NamedTuple):
@@ -94,11 +105,12 @@ def desk(new_desk):
 class Command:
     """The toy command line in a process group of its own, as a terminal would start it."""
 
-    def __init__(self, folder, arguments):
+    def __init__(self, folder, arguments, variables):
         self._out, self._err = folder / "out", folder / "err"
         with self._out.open("w") as out, self._err.open("w") as err:
             command = [sys.executable, TOYS / "toy_command.py", *map(str, arguments)]
-            self.process = subprocess.Popen(command, stdout=out, stderr=err, cwd=folder, start_new_session=True)
+            own = {"cwd": folder, "env": os.environ | variables, "start_new_session": True}
+            self.process = subprocess.Popen(command, stdout=out, stderr=err, **own)
 
     @property
     def stderr(self):
@@ -125,8 +137,8 @@ class Command:
 def start(tmp_path_factory):
     commands = []
 
-    def start(*arguments):
-        commands.append(Command(tmp_path_factory.mktemp("command"), arguments))
+    def start(*arguments, **variables):
+        commands.append(Command(tmp_path_factory.mktemp("command"), arguments, variables))
         return commands[-1]
 
     yield start
@@ -152,9 +164,41 @@ def listener():
     return Listener()
 
 
+@pytest.fixture(scope="session")
+def empty_sqlite(tmp_path_factory):
+    path = tmp_path_factory.mktemp("record") / "overflight.sqlite"
+    with open_record(f"sqlite:///{path}"):
+        return path
+
+
+@pytest.fixture(scope="session")
+def lasting_postgres_url(postgres):
+    return postgres.new_database()
+
+
 @pytest.fixture
-def site():
-    return Settings().site()
+def on_postgres(monkeypatch, lasting_postgres_url):
+    """Makes PostgreSQL the record. Emptying one database costs less than making another."""
+    monkeypatch.setenv("OVERFLIGHT_DATABASE_URL", lasting_postgres_url)
+    with open_record(lasting_postgres_url) as database, database.write() as connection:
+        connection.exec_driver_sql(
+            "DELETE FROM units; DELETE FROM stages; DELETE FROM specs; DELETE FROM jobs; DELETE FROM workers;"
+            "ALTER SEQUENCE jobs_id_seq RESTART; UPDATE record SET done = 0, seconds = 0, failures = 0, losses = 0"
+        )
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def on_either(request):
+    if request.param == "postgresql":
+        request.getfixturevalue("on_postgres")
+
+
+@pytest.fixture
+def site(empty_sqlite):
+    settings = Settings()
+    if not (settings.workspace / empty_sqlite.name).exists():
+        shutil.copy(empty_sqlite, settings.workspace)  # which is quicker than migrating
+    return settings.site()
 
 
 @pytest.fixture

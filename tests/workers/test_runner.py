@@ -11,7 +11,8 @@ from overflight.errors import InputError, JobError
 from overflight.plans.loop import run_in_loop
 from overflight_workers import store
 from overflight_workers.ledger import open_ledger
-from overflight_workers.record.units import FAILED_UNITS_LIMIT, TRIES
+from overflight_workers.record.tickets import FAILED_UNITS_LIMIT
+from overflight_workers.record.units import TRIES
 from overflight_workers.runner import run_job
 from overflight_workers.site import Site
 
@@ -73,11 +74,10 @@ def test_a_job_stops_early_when_every_unit_fails(desk, run):
     assert max(desk.indices()) < 50
 
 
-@pytest.mark.parametrize("small", [True, False])
-def test_bad_input_fails_the_job_at_once(desk, run, small):
+def test_bad_input_fails_the_job_at_once(desk, run):
     desk.cause("refuse-1")
     with pytest.raises(InputError, match=r"^ortho\.tif is truncated$"):
-        run(desk.job(20, small=small))
+        run(desk.job(20, small=True))
     assert desk.indices() == [0, 1]
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from overflight.errors import InputError, OverflightError
-from overflight_workers.queued import check_broker, lend_workers
+from overflight_workers.broker import check_broker
+from overflight_workers.lending import lend_workers
 from overflight_workers.record.schema import open_record
 from overflight_workers.settings import Settings
 
@@ -67,4 +68,4 @@ def test_a_refused_password_is_not_shown(redis_url):
 
 def test_a_worker_needs_a_broker(site):
     with pytest.raises(InputError, match="set OVERFLIGHT_BROKER_URL"):
-        lend_workers(site, 1, print)
+        lend_workers(site, 1, 0)

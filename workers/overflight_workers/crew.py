@@ -3,27 +3,32 @@
 Leases are renewed and deadlines enforced from here, because native code can hold a worker's GIL for minutes.
 """
 
-import json
 import os
 import secrets
 import signal
-import subprocess
-import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 
-from overflight.errors import JobError
+from overflight.errors import JobError, OutageError
+from overflight_workers.broker import Broker, is_shared
+from overflight_workers.build import this_build
+from overflight_workers.errors import DiskFullError
 from overflight_workers.executor import worker_name
+from overflight_workers.hands import Hand, Order
 from overflight_workers.interrupts import uninterrupted
+from overflight_workers.logs import level_in_force
 from overflight_workers.record import leases, roster, units
 from overflight_workers.record.database import Database
+from overflight_workers.record.tickets import Ticket
 from overflight_workers.record.units import Attempt
 from overflight_workers.site import Site
-from overflight_workers.threads import ONE_THREAD
 
 _GRACE_S = 2.0  # for a halted job's unit to stop by itself, which saves starting a new worker
-_IDLE_DEATHS_LIMIT = 3  # for each worker, within a minute
+_LONGEST_TICK_S = 5.0  # a longer gap is an outage or a freeze, which does not count against a deadline
+_STILLBIRTHS_LIMIT = 3  # for each worker, within a minute
 
 
 def usable_cores() -> int:
@@ -31,105 +36,120 @@ def usable_cores() -> int:
 
 
 class Crew:
-    def __init__(self, database: Database, site: Site, only_quick: bool = False, niceness: int = 0) -> None:
-        self._database = database
+    def __init__(
+        self, database: Database, site: Site, notice: Callable[[str], None], only_quick: bool = False, niceness: int = 0
+    ) -> None:
+        assert site.broker_url is not None
+        self._database, self._notice, self._only_quick = database, notice, only_quick
+        self._broker = Broker(site.broker_url)
+        self._parts = this_build().parts if is_shared(site.broker_url) else ()
         self._name = secrets.token_hex(3)
-        self._only_quick = only_quick
-        orders = {"site": asdict(site), "crew": self._name, "only_quick": only_quick, "niceness": niceness}
-        self._orders = json.dumps(orders).encode() + b"\n"
-        self._enlisted: tuple[list[str], float] = [], 0.0  # who, and when
-        self._workers: dict[str, subprocess.Popen[bytes]] = {}
-        self._first_seen: dict[Attempt, float] = {}
-        self._last_wanted: dict[Attempt, float] = {}
-        self._idle_deaths: list[float] = []
+        self._orders = {"site": asdict(site), "crew": self._name, "only_quick": only_quick, "niceness": niceness}
+        self._hands: dict[str, Hand] = {}
         self._size = 0
+        self._order: Order | None = None
+        self._owed: list[Callable[[], list[Ticket]]] = []  # ends of attempts that are not yet on record
+        self._spent_s: dict[Attempt, float] = {}
+        self._last_wanted: dict[Attempt, float] = {}
+        self._watched_at = time.monotonic()  # unlike the record's clock, this stands still while a laptop sleeps
+        self._enlisted: tuple[roster.Muster | None, float] = None, 0.0
+        self._stillbirths: list[float] = []
 
     def grow_to(self, size: int) -> None:
         self._size = max(self._size, size)
-        while len(self._workers) < size:
-            self._start()
+        while len(self._hands) < size:
+            with uninterrupted():
+                hand = Hand(self._orders | {"log_level": level_in_force()})
+                self._hands[worker_name(hand.process.pid, self._name)] = hand
 
-    def watch(self) -> list[str]:
-        """Renew leases, and end workers that overrun. Call it about once a second. Tells of the workers lost."""
-        news = []
-        for name, process in list(self._workers.items()):
-            if process.poll() is not None:
-                news.append(self._bury(name, _ending(process.returncode)))
+    def order(self, order: Order) -> None:
+        if order != self._order:
+            self._order = order
+            for hand in self._hands.values():
+                hand.order(order)
 
-        now = time.monotonic()  # unlike the record's clock, this stands still while a laptop sleeps
-        held = leases.held_by(self._database, list(self._workers))
-        self._first_seen = {each.attempt: self._first_seen.get(each.attempt, now) for each in held}
-        self._last_wanted = {
-            each.attempt: now if each.wanted else self._last_wanted.get(each.attempt, now) for each in held
-        }
-        for attempt, name, deadline_s, _ in held:
+    @property
+    def is_gone(self) -> bool:
+        return all(hand.process.poll() is not None for hand in self._hands.values())
+
+    @property
+    def is_idle(self) -> bool:
+        return not any(hand.attempt for hand in self._hands.values())
+
+    @property
+    def outages(self) -> list[OutageError]:
+        """That the workers have met lately."""
+        words = filter(None, (hand.trouble for hand in self._hands.values()))
+        return [(DiskFullError if word.is_disk_full else OutageError)(word.trouble) for word in words]
+
+    def watch(self) -> None:
+        """Renew leases, and end workers that overrun. Call it about once a second, also during an outage."""
+        for name, hand in list(self._hands.items()):
+            if hand.process.poll() is not None:
+                self._bury(name, hand.process.returncode)
+        busy = {name: word for name, hand in self._hands.items() if (word := hand.word) and word.attempt}
+        attempts = [word.attempt for word in busy.values() if word.attempt]
+        wanted = leases.renew(self._database, attempts)
+
+        now = time.monotonic()
+        tick_s, self._watched_at = min(now - self._watched_at, _LONGEST_TICK_S), now
+        self._spent_s = {each: self._spent_s.get(each, -tick_s) + tick_s for each in attempts}
+        self._last_wanted = {each: now if each in wanted else self._last_wanted.get(each, now) for each in attempts}
+        for (name, word), attempt in zip(busy.items(), attempts, strict=True):
+            if self._hands[name].attempt != attempt:
+                continue
             if now - self._last_wanted[attempt] > _GRACE_S:
-                self._dismiss([name])
-            elif now - self._first_seen[attempt] > deadline_s:
-                overrun = f"ran past its deadline of {deadline_s} s"
-                units.fail(self._database, attempt, f"it {overrun}")
-                self._dismiss([name])
-                news.append(f"Worker {name} {overrun}")
-        if held:
-            leases.renew(self._database, list(self._workers))
-        if list(self._workers) != self._enlisted[0] or now - self._enlisted[1] > roster.ENLIST_EVERY_S:
-            self._enlist()
-        return news
+                self._dismiss(name)
+            elif self._spent_s[attempt] > word.deadline_s:
+                overrun = f"ran past its deadline of {word.deadline_s} s"
+                self._owed.append(partial(units.fail, self._database, attempt, f"it {overrun}"))
+                self._dismiss(name)
+                self._notice(f"Worker {name} {overrun}")
+        self._pay()
+        self._enlist()
 
     def close(self) -> None:
-        self._dismiss(list(self._workers))
-        if self._enlisted[0]:
-            self._enlist()
+        with uninterrupted():
+            for hand in self._hands.values():
+                hand.process.kill()
+            for name in list(self._hands):
+                self._dismiss(name)
+            with suppress(OutageError):  # the leases will run out
+                self._pay()
+                if self._enlisted[0]:
+                    self._enlist()
+            self._broker.close()
+
+    def _pay(self) -> None:
+        while self._owed:
+            self._broker.send(self._owed[0]())
+            del self._owed[0]
 
     def _enlist(self) -> None:
-        self._enlisted = list(self._workers), time.monotonic()
-        roster.enlist(self._database, self._name, self._enlisted[0], self._only_quick)
+        troubles = {name: (word := hand.trouble) and word.trouble for name, hand in self._hands.items() if hand.word}
+        muster = roster.Muster(troubles, self._only_quick, this_build().version, self._parts, self._order is not None)
+        if muster != self._enlisted[0] or time.monotonic() - self._enlisted[1] > roster.ENLIST_EVERY_S:
+            roster.enlist(self._database, self._name, muster)
+            self._enlisted = muster, time.monotonic()
 
-    def _start(self) -> None:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("CELERY_")}
+    def _dismiss(self, name: str) -> None:
         with uninterrupted():
-            # A terminal sends Ctrl-C to workers too. They inherit this mask, so are deaf to it from the start.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            try:
-                process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "overflight_workers.worker"],  # -P: import nothing from the cwd
-                    bufsize=0,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL,
-                    env=environment | ONE_THREAD,
-                )
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            self._workers[worker_name(process.pid, self._name)] = process
-            assert process.stdin is not None
-            with suppress(BrokenPipeError):  # `watch` will find it dead
-                process.stdin.write(self._orders)
+            if attempt := self._hands.pop(name).end():
+                self._owed.append(partial(units.give_back, self._database, attempt))
 
-    def _reap(self, names: list[str]) -> list[Attempt]:
-        """End workers, and give the attempts that they held. Killing is safe: only a commit makes work count."""
-        processes = [self._workers.pop(name) for name in names]
-        for process in processes:
-            process.kill()
-        for process in processes:
-            process.communicate()
-        return [lease.attempt for lease in leases.held_by(self._database, names)]
-
-    def _dismiss(self, names: list[str]) -> None:
-        with uninterrupted():
-            for attempt in self._reap(names):
-                units.give_back(self._database, attempt)
-
-    def _bury(self, name: str, ending: str) -> str:
-        attempts = self._reap([name])
-        for attempt in attempts:
-            units.fail(self._database, attempt, f"its worker {ending}")
-        if not attempts:
+    def _bury(self, name: str, status: int) -> None:
+        hand, ending = self._hands.pop(name), _ending(status)
+        if attempt := hand.end():
+            self._owed.append(partial(units.fail, self._database, attempt, f"its worker {ending}"))
+        elif self._order and not status:
+            return
+        elif hand.word is None:
             # No unit's tries run out here, so without a limit workers that cannot start would be started for ever.
             now = time.monotonic()
-            self._idle_deaths = [*(then for then in self._idle_deaths if now - then < 60), now]
-            if len(self._idle_deaths) >= _IDLE_DEATHS_LIMIT * self._size:
+            self._stillbirths = [*(then for then in self._stillbirths if now - then < 60), now]
+            if len(self._stillbirths) >= _STILLBIRTHS_LIMIT * self._size:
                 raise JobError(f"workers keep stopping before they take any work; the last one {ending}")
-        return f"Worker {name} {ending}"
+        self._notice(f"Worker {name} {ending}")
 
 
 def _ending(status: int) -> str:

@@ -1,6 +1,6 @@
 """What can go wrong in running work, as opposed to in the work itself."""
 
-from overflight.errors import InputError, OverflightError
+from overflight.errors import InputError, OutageError, OverflightError
 
 
 class SettingsError(InputError):
@@ -27,8 +27,16 @@ class RecordError(OverflightError):
     """The database cannot be reached or read."""
 
 
-class BrokerError(OverflightError):
+class RecordAwayError(RecordError, OutageError):
+    """The database does not answer, or cannot take more for now. A commit that ends in this may have gone through."""
+
+
+class BrokerError(OutageError):
     """The broker cannot be reached."""
+
+
+class DiskFullError(OutageError):
+    """There is no room to write."""
 
 
 def first_line(error: BaseException) -> str:

@@ -2,6 +2,7 @@
 
 The original lets a reader take a file that its writer has created but not yet filled, which kills the reader.
 It also passes every message through the system's temporary folder, where a killed worker leaves it.
+Here the lowest priority number goes first, as on Redis.
 """
 
 import json
@@ -18,7 +19,7 @@ class Channel(filesystem.Channel):
     supports_fanout = False  # nothing is broadcast, and the file of bindings is created with the same race
 
     def _put(self, queue: str, payload: Any, **options: Any) -> None:  # type: ignore[override]
-        draft = Path(self.data_folder_out, f"{time.time_ns()}_{os.getpid()}")
+        draft = Path(self.data_folder_out, f"{payload['properties']['priority']}_{time.time_ns()}_{os.getpid()}")
         draft.write_text(json.dumps(payload), encoding="utf-8")
         draft.rename(f"{draft}.{queue}.msg")
 

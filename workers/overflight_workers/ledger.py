@@ -21,7 +21,7 @@ class Ledger:
     def __init__(self, database: Database, site: Site) -> None:
         self._database = database
         self._store = Store(site)
-        self.locks = Locks(site)
+        self.locks = Locks(database)
 
     def statuses(self, job_ids: Collection[int] | None = None) -> list[JobStatus]:
         return [self._corrected(status) for status in job_statuses(self._database, job_ids)]

@@ -1,7 +1,7 @@
 """`overflight worker`."""
 
-import signal
-from functools import partial
+import logging
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -11,14 +11,18 @@ Workers = Annotated[
 ]
 
 
-def worker(workers: Workers = None) -> None:
+def worker(
+    workers: Workers = None,
+    grace: Annotated[
+        int, typer.Option(min=0, metavar="S", help="Seconds for running units to end after SIGTERM.")
+    ] = 50,
+) -> None:
     """Work for the broker in OVERFLIGHT_BROKER_URL."""
-    from overflight_workers.queued import lend_workers
+    from overflight_workers.lending import lend_workers
+    from overflight_workers.logs import set_up_logs
     from overflight_workers.settings import Settings
 
-    say = partial(typer.echo, err=True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        lend_workers(Settings().site(), workers, say)
-    except KeyboardInterrupt:  # the usual way to end, and no failure
-        say("Stopped. Unfinished units go to other workers.")
+    set_up_logs()
+    with suppress(KeyboardInterrupt):  # a usual way to end, and no failure
+        lend_workers(Settings().site(), workers, grace)
+    logging.getLogger(__name__).info("Stopped. Unfinished units go to other workers.")

@@ -88,6 +88,7 @@ class Job:
     title: str
     small: bool = False  # too little work to repay starting workers
     outlook: str = ""  # said before it starts: how much work lies ahead
+    urgent: bool = False  # people are waiting for it, so its units go before all others
 
 
 # Entering runs the job to its end. Leaving without an error says that its files are no longer needed.

@@ -4,11 +4,12 @@ Every attempt at a square is logged in the folder `spec["desk"]`. A file there n
 misbehave for as long as it exists.
 """
 
+import errno
 import os
 import time
 from pathlib import Path
 
-from overflight.errors import ImageError
+from overflight.errors import ImageError, OutageError
 from overflight.plans.plan import Stage, Work
 
 
@@ -31,6 +32,10 @@ def _square(unit):
         time.sleep(0.02)
     if told_to("raise") or (told_to("stumble") and not checkpointed):
         raise ValueError("no [bold]luck[/bold]\nsecond line")
+    if told_to("fill"):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    if told_to("cut"):
+        raise OutageError("the bucket does not answer")
     if told_to("refuse"):
         raise ImageError("ortho.tif is truncated")
     return {"threads": os.environ.get("OMP_NUM_THREADS")}

@@ -17,11 +17,17 @@ from overflight_workers.catalogue.tables import Labeling, Order, Project
 from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.errors import ConflictError, NotFoundError
 from overflight_workers.executor import cause_of
+from overflight_workers.outages import outage_in
+from overflight_workers.record.tables import JobState
 
 _POLL_S = 0.2
 _PAUSE_S = 2.0  # between two advices for one project, which would otherwise take a core and the record for themselves
 _REFILL_AFTER = 100  # questions handed out
 _LULL_S, _WORTH_A_ROUND = 60, 1.1  # when labeling stops for this long, a round is worth this much growth in edits
+_GOING_ON = (
+    *UNFINISHED,
+    JobState.INTERRUPTED,
+)  # as a job is shown for a moment after an outage
 
 _log = logging.getLogger(__name__)
 
@@ -48,11 +54,14 @@ def _keep_on(workspace: Workspace, stop: threading.Event) -> None:
                 try:
                     _coach(workspace, project, labeling, advised_at)
                 except (InputError, OSError, ShapelyError) as error:  # of this project alone
+                    if outage_in(error):
+                        raise
                     with suppress(NotFoundError), workspace.write() as session:  # unless the project was deleted
                         row = found(session, Labeling, project.id)
                         row.error, row.round_job_id = cause_of(error), row.round_job_id or None
-        except Exception:  # the database may come back
-            _log.exception("The labeling loops are held up")
+        except Exception as error:  # the database or the store may come back
+            outage = outage_in(error)
+            _log.error("The labeling loops are held up: %s", outage or cause_of(error), exc_info=not outage)
             stop.wait(5)
 
 
@@ -100,7 +109,7 @@ def _collect(workspace: Workspace, labeling: Labeling) -> bool:
     ended = {
         column: statuses.get(job_id)
         for column, job_id in pending.items()
-        if job_id and (job_id not in statuses or statuses[job_id].state not in UNFINISHED)
+        if job_id and (job_id not in statuses or statuses[job_id].state not in _GOING_ON)
     }
     for column, status in ended.items():
         cause = workspace.ledger.cause(status.id) if status else None

@@ -64,7 +64,7 @@ def place_round(workspace: Workspace, project: Project) -> None:
         marks = label_files.write_files(workspace, project, marked, draft.folder / "labels", Use.ROUND)
         given = imagery.rasters_of(workspace, project, draft.images), project.target, marks, previous, draft.out
         job = round_job(*given, labeling.seed, labeling.size_m, steps=labeling.steps or STEPS, parts=parts)
-        job = replace(job, title="Learn from the labels so far" if marked else "Find the first candidates")
+        job = replace(job, title="Learn from the labels so far" if marked else "Find the first candidates", urgent=True)
         with workspace.write() as session:
             row = found(session, Labeling, project.id)
             row.round_job_id = draft.place(session, ROUND, job, json.dumps({"is_afresh": previous is None}))
@@ -112,6 +112,7 @@ def place_advice(workspace: Workspace, project: Project, labeling: Labeling) -> 
     draft = Draft(workspace, project, None)
     with removed_on_error(draft.folder):
         job = advice_job(pool, said, form, labeling.seed, labeling.strategy, held, draft.folder)  # type: ignore[arg-type]
+        job = replace(job, urgent=True)
         with workspace.write() as session:
             found(session, Labeling, project.id).advice_job_id = draft.place(session, ADVICE, job, json.dumps(facts))
 
@@ -120,9 +121,11 @@ def _followed(session: Session, project: Project) -> list[Any]:
     """Oldest first. Complete ground means something only together with every thing on it."""
     labels = select(Label.image_id, Label.wkb, Label.meaning, Label.audit_weight).where(Label.is_live)
     by_people = (
-        labels.join(Edit, Edit.id == Label.edit_id).where(Edit.project_id == project.id).order_by(Edit.id.desc())
+        labels.join(Edit, Edit.id == Label.edit_id)
+        .where(Edit.project_id == project.id)
+        .order_by(Edit.id.desc(), Label.id)
     )
-    imported = labels.join(Import).where(Import.project_id == project.id)
+    imported = labels.join(Import).where(Import.project_id == project.id).order_by(Label.id)
     newest, brought = (session.execute(query.limit(_MOST_FOLLOWED)).all() for query in (by_people, imported))
     is_whole = max(len(newest), len(brought)) < _MOST_FOLLOWED
     return [row for row in (*brought, *reversed(newest)) if is_whole or row.meaning != Meaning.COMPLETE]

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from overflight.plans.plan import Job
 from overflight_workers.catalogue.tables import Image, Labeling, Order, OrderedImage, Project, User, Version, new_folder
-from overflight_workers.catalogue.workspace import Workspace, found, remove
+from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.errors import ConflictError
 from overflight_workers.record import jobs, tables
 from overflight_workers.record.tables import JobState
@@ -91,4 +91,4 @@ def delete(workspace: Workspace, job_id: int) -> None:
             session.flush()
         jobs.forget(session.connection(), job_id)
     for folder in folders:
-        remove(folder)
+        workspace.store.remove(folder)

@@ -1,20 +1,30 @@
-"""A job's life in the record: created, released stage by stage, halted, resumed, delivered.
+"""A job's life in the record: created, admitted, released stage by stage, halted, resumed, delivered.
 
-Every transaction that moves a job's units locks the job's row first, so that they happen one at a time.
+No two transactions can deadlock. One that may wait for several of a job's rows locks the job's own first. Any other
+waits for one unit at most, and then for its stage; so no transaction that holds a stage waits for a unit.
 """
 
 import hashlib
 import json
+from collections.abc import Sequence
 from importlib.metadata import version
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from overflight.errors import InputError
 from overflight.plans.plan import Job, plan_named
 from overflight_workers.record.database import Database, Now
-from overflight_workers.record.tables import JobState, UnitState, jobs, specs, stages, units
+from overflight_workers.record.tables import COUNTED, JobState, UnitState, jobs, record, specs, stages, units
 
-_LOCK = select(jobs.c.state).where(jobs.c.id == bindparam("job")).with_for_update()
+_LOCK = select(jobs.c.state).where(jobs.c.id == bindparam("job")).with_for_update(key_share=True)
+
+
+class Running(NamedTuple):
+    id: int
+    key: str
+    channel: str | None
+    needs: tuple[str, ...]  # none unless it is on a shared broker
 
 
 def key_of(job: Job) -> str:
@@ -48,6 +58,7 @@ def create(connection: Connection, job: Job, key: str, *, served: bool = False) 
         plan=job.plan,
         title=job.title,
         small=job.small,
+        urgent=job.urgent,
         state=JobState.RUNNING,
         created_at=Now(),
         served=served,
@@ -65,17 +76,26 @@ def load(database: Database, job_id: int) -> tuple[Job, str]:
         row = connection.execute(select(jobs, specs.c.spec).join(specs).where(jobs.c.id == job_id)).first()
     if row is None:
         raise InputError(f"job {job_id} has no work left")
-    return Job(row.plan, json.loads(row.spec), row.title, row.small), row.key
+    return Job(row.plan, json.loads(row.spec), row.title, row.small, urgent=row.urgent), row.key
+
+
+def running(database: Database) -> list[Running]:
+    query = select(jobs.c.id, jobs.c.key, jobs.c.channel, jobs.c.needs).where(jobs.c.state == JobState.RUNNING)
+    with database.read() as connection:
+        return [Running(*row, tuple(json.loads(needs or "[]"))) for *row, needs in connection.execute(query)]
+
+
+def admit(database: Database, job_id: int, channel: str, needs: Sequence[str] = ()) -> None:
+    """Let the workers of a channel take up a job."""
+    with database.write(brief=True) as connection:
+        connection.execute(update(jobs).where(jobs.c.id == job_id).values(channel=channel, needs=json.dumps(needs)))
 
 
 def release(database: Database, job_id: int, position: int, total: int) -> None:
-    """Create a stage's units, unless another process just has."""
+    """Give a stage its size, unless another process just has."""
     unreleased = (stages.c.job_id == job_id) & (stages.c.position == position) & stages.c.total.is_(None)
-    with database.write() as connection:
-        lock(connection, job_id)
-        if connection.execute(update(stages).where(unreleased).values(total=total)).rowcount and total:
-            new = insert(units).values(job_id=job_id, stage=position, state=UnitState.WAITING)
-            connection.execute(new, [{"number": number} for number in range(total)])
+    with database.write(brief=True) as connection:
+        connection.execute(update(stages).where(unreleased).values(total=total))
 
 
 def halt_locked(
@@ -84,40 +104,38 @@ def halt_locked(
     """Stop handing out a locked job's units. Those that are running stop when they next report."""
     ending = {"state": state, "error": error, "bad_input": bad_input, "ended_at": Now()}
     connection.execute(update(jobs).where(jobs.c.id == job_id).values(ending))
-    sent = (units.c.job_id == job_id) & (units.c.state == UnitState.SENT)
-    connection.execute(update(units).where(sent).values(state=UnitState.WAITING))
 
 
 def halt(database: Database, job_id: int, state: JobState, error: str | None = None, bad_input: bool = False) -> bool:
     """End a job's run in the given state. False if it was not running."""
-    with database.write() as connection:
-        running = lock(connection, job_id)
-        if running:
+    with database.write(brief=True) as connection:
+        was_running = lock(connection, job_id)
+        if was_running:
             halt_locked(connection, job_id, state, error, bad_input)
-        return running
+        return was_running
 
 
 def resume(database: Database, job_id: int, *, workers_live_on: bool, served: bool = False) -> None:
-    """Run a job again, with fresh tries for all that is not done.
+    """Run a job again once it is admitted, with fresh tries for all that is not done.
 
     Local workers end with their command, so there is no need to wait out their leases.
     """
     stale = [UnitState.WAITING, UnitState.SENT, UnitState.FAILED] + ([] if workers_live_on else [UnitState.RUNNING])
-    with database.write() as connection:
+    with database.write(brief=True) as connection:
         lock(connection, job_id)
         afresh = {"state": JobState.RUNNING, "error": None, "bad_input": False, "ended_at": None, "served": served}
-        connection.execute(update(jobs).where(jobs.c.id == job_id).values(afresh))
-        connection.execute(update(stages).where(stages.c.job_id == job_id).values(failed=0))
+        connection.execute(update(jobs).where(jobs.c.id == job_id).values(channel=None, needs=None, **afresh))
         connection.execute(
             update(units)
             .where(units.c.job_id == job_id, units.c.state.in_(stale))
-            .values(state=UnitState.WAITING, failures=0, cause=None, trace=None)
+            .values(state=UnitState.WAITING, failures=0, losses=0, last_lost=None, cause=None, trace=None)
         )
+        connection.execute(update(stages).where(stages.c.job_id == job_id).values(failed=0))
 
 
 def mark_delivered(database: Database, job_id: int) -> None:
     """Keep only what `overflight jobs` shows, so that the record stays small."""
-    with database.write() as connection:
+    with database.write(brief=True) as connection:
         connection.execute(update(jobs).where(jobs.c.id == job_id).values(state=JobState.DELIVERED))
         for table in (units, specs):
             connection.execute(delete(table).where(table.c.job_id == job_id))
@@ -125,6 +143,11 @@ def mark_delivered(database: Database, job_id: int) -> None:
 
 def forget(connection: Connection, job_id: int) -> None:
     lock(connection, job_id)
-    for table in (units, specs, stages):
+    connection.execute(delete(units).where(units.c.job_id == job_id))
+    own = {
+        name: select(func.sum(stages.c[name])).where(stages.c.job_id == job_id).scalar_subquery() for name in COUNTED
+    }
+    connection.execute(update(record).values({name: record.c[name] + func.coalesce(own[name], 0) for name in own}))
+    for table in (specs, stages):
         connection.execute(delete(table).where(table.c.job_id == job_id))
     connection.execute(delete(jobs).where(jobs.c.id == job_id))

@@ -1,53 +1,62 @@
-"""Keeping the claims of live workers, and finding what was lost."""
+"""Keeping the claims of live workers, and finding what was lost. Neither waits for a row that another has locked."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from overflight_workers.record.database import Database, Now
-from overflight_workers.record.jobs import lock
-from overflight_workers.record.tables import JobState, UnitState, jobs, stages, unit_has_stage, units
-from overflight_workers.record.units import ATTEMPT_COLUMNS, LEASE_S, Attempt, fail
+from overflight_workers.record.tables import JobState, UnitState, jobs, units
+from overflight_workers.record.tickets import IN_WINDOW, OPEN_UNITS, Ticket, issue
+from overflight_workers.record.units import LEASE_S, Attempt, lose
+
+# A lease that has run out gets this much more from when that is noticed. After an outage of the database all have run
+# out, and their workers need a moment to reconnect.
+DOUBT_S = 4.0
 
 _running = units.c.state == UnitState.RUNNING
+_listed = units.c.id.in_(bindparam("units", expanding=True))
+_HELD = select(units.c.id, units.c.attempt, jobs.c.state).join_from(units, jobs).where(_listed, _running)
+_unlocked = select(units.c.id).where(_listed, _running).with_for_update(skip_locked=True).correlate(None)
+_RENEW = update(units).where(units.c.id.in_(_unlocked)).values(lease_until=Now() + LEASE_S, doubted=False)
+_DOUBT = update(units).where(_listed).values(lease_until=Now() + DOUBT_S, doubted=True)
+_OVERDUE = OPEN_UNITS.add_columns(units.c.state, units.c.doubted, units.c.worker, units.c.job_id, units.c.stage).where(
+    units.c.state.in_([UnitState.RUNNING, UnitState.SENT]),
+    units.c.job_id.in_(bindparam("jobs", expanding=True)),
+    (_running & (units.c.lease_until < Now())) | (~_running & (units.c.sent_at < Now() - bindparam("patience"))),
+)
+_UNSENT = select(jobs.c.id).where(jobs.c.id.in_(bindparam("jobs", expanding=True)), IN_WINDOW == 0)
 
 
-class Lease(NamedTuple):
-    attempt: Attempt
-    worker: str
-    deadline_s: int
-    wanted: bool  # false once the job is halted
-
-
-def held_by(database: Database, workers: Collection[str]) -> list[Lease]:
-    query = (
-        select(units.c.worker, stages.c.deadline_s, jobs.c.state, *ATTEMPT_COLUMNS)
-        .join_from(units, stages, unit_has_stage)
-        .join(jobs, jobs.c.id == units.c.job_id)
-        .where(_running, units.c.worker.in_(workers))
-    )
+def renew(database: Database, attempts: Collection[Attempt]) -> set[Attempt]:
+    """Gives the attempts that are still wanted: not fenced out, and of a job that is running."""
+    if not attempts:
+        return set()
     with database.read() as connection:
-        return [
-            Lease(Attempt(*attempt), worker, deadline_s, state == JobState.RUNNING)
-            for worker, deadline_s, state, *attempt in connection.execute(query)
-        ]
+        rows = connection.execute(_HELD, {"units": [attempt.unit_id for attempt in attempts]})
+        states = {(unit_id, number): state for unit_id, number, state in rows}
+    held = {each: states[key] for each in attempts if (key := (each.unit_id, each.number)) in states}
+    with database.write(brief=True) as connection:
+        connection.execute(_RENEW, {"units": [attempt.unit_id for attempt in held]})
+    return {attempt for attempt, state in held.items() if state == JobState.RUNNING}
 
 
-def renew(database: Database, workers: Collection[str]) -> None:
-    with database.write() as connection:
-        held = _running & units.c.worker.in_(workers)
-        connection.execute(update(units).where(held).values(lease_until=Now() + LEASE_S))
+def sweep(database: Database, job_ids: list[int], patience_s: float) -> list[Ticket]:
+    """New tickets for the units whose workers are gone, and those sent more than `patience_s` ago but never claimed."""
+    which = {"jobs": job_ids, "patience": patience_s}
+    with database.read() as connection:
+        if not connection.execute(_OVERDUE, which).all():
+            return []
+    with database.write(brief=True) as connection:
+        overdue = connection.execute(_OVERDUE.with_for_update(of=units, skip_locked=True), which).all()
+        tickets = issue(connection, [row for row in overdue if row.state == UnitState.SENT])
+        lapsed = [row for row in overdue if row.state == UnitState.RUNNING]
+        connection.execute(_DOUBT, {"units": [row.id for row in lapsed if not row.doubted]})
+    for row in lapsed:
+        if row.doubted:
+            tickets += lose(database, Attempt(row.id, row.job_id, row.stage, row.number, row.attempt), row.worker)
+    return tickets
 
 
-def sweep(database: Database, job_id: int, patience_s: float) -> None:
-    """Put back in line the units whose lease ran out, and those sent more than `patience_s` ago but never claimed."""
-    of_job = units.c.job_id == job_id
-    expired = select(units.c.worker, *ATTEMPT_COLUMNS).where(of_job, _running, units.c.lease_until < Now())
-    unclaimed = of_job & (units.c.state == UnitState.SENT) & (units.c.sent_at < Now() - patience_s)
-    with database.write() as connection:
-        lock(connection, job_id)
-        connection.execute(update(units).where(unclaimed).values(state=UnitState.WAITING))
-        lost = connection.execute(expired).all()
-    for worker, *attempt in lost:
-        fail(database, Attempt(*attempt), f"its worker, {worker}, stopped answering")
+def with_nothing_sent(database: Database, job_ids: list[int]) -> set[int]:
+    with database.read() as connection:
+        return set(connection.scalars(_UNSENT, {"jobs": job_ids}))

@@ -17,25 +17,30 @@ _MIGRATION_LOCK = int.from_bytes(b"overfly")  # any number will do, if every pro
 @contextmanager
 def open_record(url: str) -> Iterator[Database]:
     with closing(Database(url)) as database:
-        with database.read() as connection:
-            revision = _revision(connection)
-        if revision > REVISION:
-            raise RecordError(
-                f"the database {database.name} was written by a newer Overflight (schema {revision}, and this one "
-                f"knows up to {REVISION}): upgrade Overflight, or use another workspace"
-            )
-        if revision != REVISION:
-            _migrate(database)
+        if known_revision(database) != REVISION:
+            migrate(database)
         yield database
 
 
-def _revision(connection: Connection) -> str:
+def known_revision(database: Database) -> str:
+    """The record's revision, unless it is one that this code might misread."""
+    with database.read() as connection:
+        revision = revision_of(connection)
+    if revision > REVISION:
+        raise RecordError(
+            f"the database {database.name} was written by a newer Overflight (schema {revision}, and this one "
+            f"knows up to {REVISION}): upgrade Overflight, or use another workspace"
+        )
+    return revision
+
+
+def revision_of(connection: Connection) -> str:
     if not inspect(connection).has_table("alembic_version"):
         return ""
     return connection.scalar(text("SELECT version_num FROM alembic_version")) or ""
 
 
-def _migrate(database: Database) -> None:
+def migrate(database: Database, revision: str = REVISION) -> None:
     # Alembic is slow to import, and is needed once in a workspace's life.
     from alembic import command
     from alembic.config import Config
@@ -46,4 +51,4 @@ def _migrate(database: Database) -> None:
             connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, REVISION)
+        command.upgrade(config, revision)

@@ -4,12 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, bindparam, func, select
 
 from overflight_workers.errors import NotFoundError
 from overflight_workers.record.database import Database
-from overflight_workers.record.tables import JobState, UnitState, jobs, stages, unit_has_stage, units
+from overflight_workers.record.tables import COUNTED, JobState, UnitState, jobs, record, stages, unit_has_stage, units
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class JobStatus:
     stages: tuple[StageStatus, ...]
     ended: datetime | None = None
     served: bool = False
+    channel: str | None = None  # None until it is admitted
 
     @property
     def current(self) -> StageStatus | None:
@@ -45,6 +47,15 @@ class JobStatus:
     @property
     def done(self) -> int:
         return sum(stage.done for stage in self.stages)
+
+
+class Totals(NamedTuple):
+    """Of all the jobs that the record has ever had."""
+
+    done: int
+    seconds: float
+    failures: int
+    losses: int
 
 
 # Only one stage has running units, and they are few: this finds them by index, however large the job.
@@ -103,6 +114,7 @@ def _statuses(connection: Connection, query: Executable, **parameters: int) -> l
                 counts,
                 ended,
                 job.served,
+                job.channel,
             )
         )
     return statuses
@@ -112,7 +124,14 @@ def _moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(round(seconds), UTC)
 
 
+def totals(database: Database) -> Totals:
+    kept = {name: select(func.coalesce(func.sum(stages.c[name]), 0)).scalar_subquery() for name in COUNTED}
+    with database.read() as connection:
+        return Totals(*connection.execute(select(*(record.c[name] + kept[name] for name in kept))).one())
+
+
 def unit_states(database: Database, job_id: int, stage: str, numbers: range) -> dict[int, UnitState]:
+    """A unit that is left out is waiting."""
     query = (
         select(units.c.number, units.c.state)
         .join_from(units, stages, unit_has_stage)

@@ -20,7 +20,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 
 class JobState(StrEnum):
@@ -42,6 +42,10 @@ class Queue(StrEnum):
     def of(cls, is_small: bool) -> "Queue":
         return cls.QUICK if is_small else cls.MAIN
 
+    def on(self, channel: str) -> str:
+        """Its name in the broker."""
+        return f"{self}.{channel}"
+
 
 class UnitState(StrEnum):
     WAITING = "waiting"
@@ -52,13 +56,13 @@ class UnitState(StrEnum):
 
 
 class Prose(TypeDecorator[str]):
-    """Text that may quote a file's name, which need not be valid UTF-8."""
+    """Text that may quote a file's name, which need not be valid UTF-8, or its bytes: PostgreSQL refuses a NUL."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.encode(errors="replace").decode()
+        return value and value.encode(errors="replace").decode().replace("\0", "?")
 
 
 metadata = MetaData(
@@ -81,12 +85,15 @@ jobs = Table(
     Column("plan", Text, nullable=False),
     Column("title", Prose, nullable=False),
     Column("small", Boolean, nullable=False),
+    Column("urgent", Boolean, nullable=False, server_default=false()),
     Column("state", String(16), nullable=False),
     Column("created_at", Double, nullable=False),
     Column("error", Prose),  # why the job stopped, unless its failed units say it all
     Column("bad_input", Boolean, nullable=False, default=False),
     Column("ended_at", Double),
     Column("served", Boolean, nullable=False, server_default=false()),  # the dashboard runs it, not a waiting command
+    Column("channel", Text),  # which workers hear of it. Null until it is admitted, with its inputs in the store
+    Column("needs", Text),  # of a worker's build, on a shared broker
     sqlite_autoincrement=True,
 )
 
@@ -108,8 +115,12 @@ stages = Table(
     Column("work", String(32), nullable=False),
     Column("deadline_s", Integer, nullable=False),
     Column("total", Integer),  # null until the stage is released
+    Column("made", Integer, nullable=False, server_default="0"),  # units get their rows shortly before their turn
     Column("done", Integer, nullable=False, default=0),
     Column("failed", Integer, nullable=False, default=0),
+    Column("seconds", Double, nullable=False, server_default="0"),  # that the done units took
+    Column("failures", Integer, nullable=False, server_default="0"),  # unlike a unit's, these two never fall
+    Column("losses", Integer, nullable=False, server_default="0"),
 )
 
 units = Table(
@@ -122,9 +133,12 @@ units = Table(
     Column("state", String(16), nullable=False),
     Column("attempt", Integer, nullable=False, default=0),  # counts claims, and fences out all but the last
     Column("failures", Integer, nullable=False, default=0),
+    Column("losses", Integer, nullable=False, server_default="0"),  # attempts whose worker was never heard from again
+    Column("last_lost", Integer),  # the attempt
     Column("sent_at", Double),
     Column("worker", Text),
     Column("lease_until", Double),
+    Column("doubted", Boolean, nullable=False, server_default=false()),  # its lease ran out, and got a last extension
     Column("share", Double, nullable=False, default=0.0),
     Column("value", Text),
     Column("cause", Prose),
@@ -141,6 +155,22 @@ workers = Table(
     Column("crew", Text, nullable=False),
     Column("only_quick", Boolean, nullable=False),
     Column("seen_at", Double, nullable=False),
+    Column("version", Text, nullable=False, server_default=""),
+    Column("parts", Text),  # of its build, on a shared broker
+    Column("draining", Boolean, nullable=False, server_default=false()),
+    Column("trouble", Prose),
 )
+
+# One row. Its counts are those of the stages of deleted jobs.
+record = Table(
+    "record",
+    metadata,
+    Column("identity", Text, primary_key=True),  # random, to keep two records apart on one broker
+    Column("done", BigInteger, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("failures", BigInteger, nullable=False),
+    Column("losses", BigInteger, nullable=False),
+)
+COUNTED = ("done", "seconds", "failures", "losses")
 
 unit_has_stage = (units.c.job_id == stages.c.job_id) & (units.c.stage == stages.c.position)

@@ -1,147 +1,149 @@
-"""A unit's life in the record: sent, claimed, and then done, failed or given back.
+"""An attempt's life in the record: claimed, and then done, failed, lost or given back.
 
-The statements that run for every unit are built once: building one costs more than running it.
+Each step may be repeated, as it is when the answer to its commit is lost. Those that every unit takes leave the job's
+row alone, so that workers do not queue for it.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, exists, select, update
 
 from overflight_workers.record.database import Database, Now
 from overflight_workers.record.jobs import halt_locked, lock
-from overflight_workers.record.tables import JobState, Queue, UnitState, jobs, stages, unit_has_stage, units
+from overflight_workers.record.tables import JobState, UnitState, jobs, stages, units
+from overflight_workers.record.tickets import IN_WINDOW, OPEN_UNITS, WINDOW, Ticket, issue, issue_next, settle
 
-LEASE_S = 10.0
+LEASE_S = 6.0
 TRIES = 3
-WINDOW = 8  # of a job's units in the broker at once; each claim refills it, so it does not limit the workers
-FAILED_UNITS_LIMIT = 10  # beyond this the fault is not in the units, and trying the rest would waste hours
+LOSSES = 6  # machines die for many reasons, but one of them may be the unit
 
 
-class Ticket(NamedTuple):
-    """What a message carries: the task's name and the unit."""
-
-    work: str
-    unit_id: int
-    queue: Queue = Queue.MAIN
-
-
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     unit_id: int
     job_id: int
     stage: int
-    index: int
+    index: int  # type: ignore[assignment]
     number: int
 
     @property
-    def fence(self) -> dict[str, int]:
-        return {"unit": self.unit_id, "claim": self.number}
+    def keys(self) -> dict[str, int]:
+        return {"unit": self.unit_id, "claim": self.number, "job": self.job_id, "at": self.stage}
 
 
-ATTEMPT_COLUMNS = (units.c.id, units.c.job_id, units.c.stage, units.c.number, units.c.attempt)
+class Claim(NamedTuple):
+    attempt: Attempt
+    stage_name: str
+    deadline_s: int
+    refill: list[Ticket]
+    needs_rows: bool  # for the window to be refilled
+
 
 _unit = units.c.id == bindparam("unit")
-_current = _unit & (units.c.attempt == bindparam("claim")) & (units.c.state == UnitState.RUNNING)
-_stage = (stages.c.job_id == bindparam("job")) & (stages.c.position == bindparam("stage"))
-_of_job = units.c.job_id == bindparam("job")
+_running = units.c.state == UnitState.RUNNING
+_current = _unit & (units.c.attempt == bindparam("claim")) & _running
+_stage = (stages.c.job_id == bindparam("job")) & (stages.c.position == bindparam("at"))
 
-_COUNT_SENT = select(func.count()).where(_of_job, units.c.state == UnitState.SENT)
-_NEXT_WAITING = (
-    select(stages.c.work, units.c.id, jobs.c.small)
-    .join_from(units, stages, unit_has_stage)
-    .join(jobs, jobs.c.id == units.c.job_id)
-    .where(_of_job, units.c.state == UnitState.WAITING)
-    .order_by(units.c.id)
-    .limit(bindparam("room"))
+_CLAIMABLE = (
+    OPEN_UNITS.add_columns(units.c.job_id, units.c.stage, stages.c.name, stages.c.deadline_s)
+    .add_columns((stages.c.made < stages.c.total).label("has_more"), IN_WINDOW.label("sent"))
+    # A worker runs one unit at a time. If this one is already its own, it never heard that it had won it.
+    .where(_unit, (units.c.state == UnitState.SENT) | (_running & (units.c.worker == bindparam("worker"))))
+    .with_for_update(of=units)
 )
-_SEND = update(units).where(_unit).values(state=UnitState.SENT, sent_at=Now())
-_LOCK_JOB_OF = select(jobs.c.id).join(units).where(_unit).with_for_update(of=jobs)
 _CLAIM = (
     update(units)
-    .where(_unit, units.c.state == UnitState.SENT)
-    .values(state=UnitState.RUNNING, attempt=units.c.attempt + 1, lease_until=Now() + LEASE_S, share=0.0)
+    .where(_unit)
+    .values(state=UnitState.RUNNING, attempt=units.c.attempt + 1, lease_until=Now() + LEASE_S, doubted=False, share=0.0)
 )
-_ATTEMPT = select(*ATTEMPT_COLUMNS).where(_unit)
-_UPDATE_CURRENT = update(units).where(_current)
-_COUNT_DONE = update(stages).where(_stage).values(done=stages.c.done + 1)
-_COUNT_FAILED = update(stages).where(_stage).values(failed=stages.c.failed + 1)
-_COUNTS = select(stages.c.total, stages.c.done, stages.c.failed).where(_stage)
+_job_runs = exists().where(jobs.c.id == units.c.job_id, jobs.c.state == JobState.RUNNING)
+_REPORT = update(units).where(_current, _job_runs)
+_END = update(units).where(_current)
+_COUNT_DONE = update(stages).where(_stage).values(done=stages.c.done + 1, seconds=stages.c.seconds + bindparam("took"))
+_LEFT = select(stages.c.total - stages.c.done - stages.c.failed).where(_stage)
+_FOUND_AGAIN = (
+    update(units)
+    .where(_unit, units.c.last_lost == bindparam("claim"), units.c.state != UnitState.FAILED)
+    .values(losses=units.c.losses - 1, last_lost=None)
+)
 
 
-def dispatch(database: Database, job_id: int) -> list[Ticket]:
-    """Fill a job's window. The caller sends the tickets; if it cannot, the sweeper finds them."""
-    with database.write() as connection:
-        return _fill_window(connection, job_id) if lock(connection, job_id) else []
-
-
-def claim(database: Database, unit_id: int, worker: str) -> tuple[Attempt, list[Ticket]] | None:
-    """A new attempt at a sent unit, and the tickets that refill the window. None for a stale or repeated message."""
-    with database.write() as connection:
-        connection.scalar(_LOCK_JOB_OF, {"unit": unit_id})
-        if not connection.execute(_CLAIM, {"unit": unit_id, "worker": worker}).rowcount:
+def claim(database: Database, unit_id: int, worker: str, channels: list[str]) -> Claim | None:
+    """A new attempt at a sent unit. None for a message that is stale, repeated or meant for another build."""
+    with database.write(brief=True) as connection:
+        row = connection.execute(_CLAIMABLE, {"unit": unit_id, "worker": worker}).first()
+        if row is None or row.channel not in channels:
             return None
-        attempt = Attempt(*connection.execute(_ATTEMPT, {"unit": unit_id}).one())
-        return attempt, _fill_window(connection, attempt.job_id)
+        connection.execute(_CLAIM, {"unit": unit_id, "worker": worker})
+        refill = issue_next(connection, row.job_id, room := WINDOW - row.sent + 1)
+    attempt = Attempt(unit_id, row.job_id, row.stage, row.number, row.attempt + 1)
+    return Claim(attempt, row.name, row.deadline_s, refill, row.has_more and len(refill) < room)
 
 
 def report(database: Database, attempt: Attempt, share: float) -> bool:
     """Record progress, and tell whether the attempt is still wanted."""
-    with database.write() as connection:
-        return lock(connection, attempt.job_id) and _update(connection, attempt, share=share)
+    with database.write(brief=True) as connection:
+        return bool(connection.execute(_REPORT, {**attempt.keys, "share": share}).rowcount)
 
 
-def finish(database: Database, attempt: Attempt, value: str) -> int | None:
-    """Record a result. Gives the number of the stage's units not yet done, or None if the attempt is fenced out."""
-    with database.write() as connection:
-        running = lock(connection, attempt.job_id)
-        if not _update(connection, attempt, state=UnitState.DONE, value=value, cause=None, trace=None):
+def finish(database: Database, attempt: Attempt, value: str, seconds: float) -> int | None:
+    """Record a result. Gives the number of the stage's units that have yet to end, or None if it is fenced out."""
+    with database.write(brief=True) as connection:
+        if not _end(connection, attempt, state=UnitState.DONE, value=value, cause=None, trace=None):
             return None
-        connection.execute(_COUNT_DONE, {"job": attempt.job_id, "stage": attempt.stage})
-        return _settle(connection, attempt, running)
+        connection.execute(_COUNT_DONE, {**attempt.keys, "took": seconds})
+    with database.read() as connection:  # not before the commit, for which all other workers of the stage wait
+        return connection.scalar(_LEFT, attempt.keys) or 0
 
 
-def fail(database: Database, attempt: Attempt, cause: str, trace: str | None = None, bad_input: bool = False) -> None:
-    """Use up one of a unit's tries. Bad input uses up all of them, and fails the job at once."""
-    with database.write() as connection:
-        running = lock(connection, attempt.job_id)
-        failures = connection.scalar(select(units.c.failures).where(_current), attempt.fence)
-        if failures is None:
-            return
-        final = bad_input or failures + 1 >= TRIES
-        state = UnitState.FAILED if final else UnitState.WAITING
-        _update(connection, attempt, state=state, failures=failures + 1, cause=cause, trace=trace)
-        if final:
-            connection.execute(_COUNT_FAILED, {"job": attempt.job_id, "stage": attempt.stage})
-        if bad_input and running:
-            halt_locked(connection, attempt.job_id, JobState.FAILED, cause, bad_input=True)
-        else:
-            _settle(connection, attempt, running)
-
-
-def give_back(database: Database, attempt: Attempt) -> None:
+def give_back(database: Database, attempt: Attempt) -> list[Ticket]:
     """End an attempt that was stopped through no fault of the unit's."""
-    with database.write() as connection:
-        lock(connection, attempt.job_id)
-        _update(connection, attempt, state=UnitState.WAITING)
+    with database.write(brief=True) as connection:
+        return _again(connection, attempt) if _end(connection, attempt, state=UnitState.WAITING) else []
 
 
-def _update(connection: Connection, attempt: Attempt, **values: object) -> bool:
-    return bool(connection.execute(_UPDATE_CURRENT, {**attempt.fence, **values}).rowcount)
+def fail(
+    database: Database, attempt: Attempt, cause: str, trace: str | None = None, bad_input: bool = False
+) -> list[Ticket]:
+    """Use up one of a unit's tries. Bad input uses up all of them, and fails the job at once."""
+    with database.write(brief=True) as connection:
+        is_running = lock(connection, attempt.job_id)
+        if not _end(connection, attempt, state=UnitState.WAITING, cause=cause, trace=trace):
+            return []
+        if bad_input and is_running:
+            halt_locked(connection, attempt.job_id, JobState.FAILED, cause, bad_input=True)
+        return _count(connection, attempt, "failures", 1 if bad_input else TRIES, is_running and not bad_input)
 
 
-def _fill_window(connection: Connection, job_id: int) -> list[Ticket]:
-    room = WINDOW - connection.execute(_COUNT_SENT, {"job": job_id}).scalar_one()
-    waiting = connection.execute(_NEXT_WAITING, {"job": job_id, "room": max(room, 0)})
-    tickets = [Ticket(work, unit_id, Queue.of(is_small)) for work, unit_id, is_small in waiting]
-    if tickets:
-        connection.execute(_SEND, [{"unit": ticket.unit_id} for ticket in tickets])
-    return tickets
+def lose(database: Database, attempt: Attempt, worker: str) -> list[Ticket]:
+    """End an attempt whose worker is silent. That uses no try, and is forgotten if the worker comes back."""
+    with database.write(brief=True) as connection:
+        is_running = lock(connection, attempt.job_id)
+        cause = f"its workers kept vanishing, as if it stopped their machines; the last was {worker}"
+        ending = {"state": UnitState.WAITING, "last_lost": attempt.number, "cause": cause, "trace": None}
+        if not connection.execute(_END.where(units.c.doubted), attempt.keys | ending).rowcount:
+            return []
+        return _count(connection, attempt, "losses", LOSSES, is_running)
 
 
-def _settle(connection: Connection, attempt: Attempt, running: bool) -> int:
-    """Fail the job once only failed units are left in the stage. Gives the number not done."""
-    total, done, failed = connection.execute(_COUNTS, {"job": attempt.job_id, "stage": attempt.stage}).one()
-    if running and failed and (done + failed == total or failed >= FAILED_UNITS_LIMIT):
-        halt_locked(connection, attempt.job_id, JobState.FAILED)
-    return int(total - done)
+def _end(connection: Connection, attempt: Attempt, **values: Any) -> bool:
+    if connection.execute(_END, attempt.keys | values).rowcount:
+        return True
+    connection.execute(_FOUND_AGAIN, attempt.keys)
+    return False
+
+
+def _again(connection: Connection, attempt: Attempt) -> list[Ticket]:
+    """A unit that has had its turn does not wait for room in the window."""
+    return issue(connection, connection.execute(OPEN_UNITS.where(_unit), attempt.keys).all())
+
+
+def _count(connection: Connection, attempt: Attempt, mishap: str, limit: int, is_running: bool) -> list[Ticket]:
+    so_far = connection.execute(select(units.c[mishap]).where(_unit), attempt.keys).scalar_one() + 1
+    is_final = so_far >= limit
+    state = UnitState.FAILED if is_final else UnitState.WAITING
+    connection.execute(update(units).where(_unit).values({mishap: so_far, "state": state}), attempt.keys)
+    counts = {mishap: stages.c[mishap] + 1, "failed": stages.c.failed + int(is_final)}
+    connection.execute(update(stages).where(_stage).values(counts), attempt.keys)
+    if is_final and is_running:
+        settle(connection, attempt.job_id)
+    return [] if is_final else _again(connection, attempt)
