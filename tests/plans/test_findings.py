@@ -247,7 +247,7 @@ def test_several_images_come_as_one_zip_even_if_they_share_a_name(town, found, t
         assert len(json.loads(archive.read("town.city.json"))["CityObjects"]) == found.summary.count
 
 
-@pytest.mark.parametrize(("format", "score", "cause"), [("shp", 0.5, "one of gpkg"), ("csv", np.nan, "from 0 to 1")])
+@pytest.mark.parametrize(("format", "score", "cause"), [("dxf", 0.5, "one of gpkg"), ("csv", np.nan, "from 0 to 1")])
 def test_a_bad_export_is_refused(town, found, tmp_path, format, score, cause):
     with pytest.raises(InputError, match=cause):
         export.export_job([(town.raster, found.folder)], format, score, tmp_path)
