@@ -9,7 +9,20 @@ import typer
 
 from overflight.errors import InputError, OverflightError
 from overflight.s3 import worded
-from overflight_dashboard.cli import demo, inquiry, jobs, labels, mapping, serve, users, worker
+from overflight_dashboard.cli import (
+    backup,
+    clean,
+    demo,
+    doctor,
+    inquiry,
+    jobs,
+    labels,
+    mapping,
+    migrate,
+    serve,
+    users,
+    worker,
+)
 from overflight_workers.threads import ONE_THREAD
 
 _INTERRUPTED = 130  # what Typer makes of a KeyboardInterrupt
@@ -25,6 +38,11 @@ for command in (
     inquiry.study,
     serve.serve,
     worker.worker,
+    doctor.doctor,
+    clean.clean,
+    backup.backup,
+    backup.restore,
+    migrate.migrate,
 ):
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")
