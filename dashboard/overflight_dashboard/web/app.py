@@ -13,6 +13,7 @@ from werkzeug.routing import IntegerConverter
 
 from overflight_dashboard.web import api
 from overflight_dashboard.web.errors import API, ERROR_SCHEMA, handle_errors
+from overflight_dashboard.web.metrics import add_metrics
 from overflight_dashboard.web.pages import pages
 from overflight_dashboard.web.services import Services
 from overflight_workers.catalogue.credentials import LIFE_S, Kind
@@ -62,6 +63,7 @@ def bare_app() -> APIFlask:
 def create_app(services: Services) -> APIFlask:
     app, secret = bare_app(), _secret(Path(services.workspace.site.store_folder, "secret"))
     app.extensions["overflight"] = services
+    add_metrics(app, services)
     app.config.update(
         SECRET_KEY=secret,
         # Cookies know no ports, so two workspaces on one host would log each other out.

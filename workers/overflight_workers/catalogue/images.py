@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from overflight.errors import ImageError, InputError
 from overflight.imagery.raster import Raster
-from overflight.imagery.reading import AS_SAVED, Reading
+from overflight.imagery.reading import AS_SAVED, ImageReading
 from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, sidecar_name
 from overflight.plans.ingest import Incoming, ingest_job
 from overflight.viewing.pictures import Pictures
@@ -41,7 +41,7 @@ def add(
     upload_ids: Sequence[int],
     locations: Sequence[str],
     resolution_m: float | None,
-    reading: Reading = AS_SAVED,
+    reading: ImageReading = AS_SAVED,
 ) -> int:
     """Queue the job that adds uploaded files, and files that the caller has found to be allowed. All or none."""
     uploaded = uploads.finished(workspace, project, upload_ids)

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from overflight.imagery.ground import Shapes
 from overflight.labels.importing import read_marks
 from overflight.labels.marks import Meaning
-from overflight.labels.reading import AS_THEY_ARE, Reading
+from overflight.labels.reading import AS_THEY_ARE, LabelReading
 from overflight.targets import TARGETS
 from overflight_workers.catalogue import images as imagery
 from overflight_workers.catalogue import labels
@@ -32,7 +32,7 @@ def import_file(
     area: Path | None = None,
     image_ids: Sequence[int] | None = None,
     replace: bool = False,
-    reading: Reading = AS_THEY_ARE,
+    reading: LabelReading = AS_THEY_ARE,
     remark: Callable[[str], None] = lambda sentence: None,
 ) -> Import:
     """All of a file's labels or none. `replace` first takes the earlier imported labels off the images it reaches."""

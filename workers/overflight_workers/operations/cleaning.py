@@ -44,15 +44,12 @@ def clean(workspace: Workspace, older_than_s: float | None, dry_run: bool = Fals
         return litter
 
     store, holdings = workspace.store, holdings_of(workspace)
-    for job_id, key in holdings.deleted_jobs:
-        files = store.files(job_id, key)
-        yield take(files.root, f"job {job_id} was deleted", files.delete)
-    for job_id, key in holdings.jobs.items():
-        if _why_spent(workspace, job_id, older_than_s) is None or workspace.ledger.locks.is_held(key):
+    for job_id, key in holdings.jobs:
+        if _why_spent(workspace, job_id, key, older_than_s) is None or workspace.ledger.locks.is_held(key):
             continue
-        # The lock keeps a command from resuming the job meanwhile.
+        # The lock keeps a command from creating or resuming the job meanwhile.
         with suppress(JobError), workspace.ledger.locks.hold(key, f"job {job_id}"):
-            if reason := _why_spent(workspace, job_id, older_than_s):
+            if reason := _why_spent(workspace, job_id, key, older_than_s):
                 files = store.files(job_id, key)
                 yield take(files.root, reason, files.delete)
     for path in holdings.deleted_projects:
@@ -75,10 +72,10 @@ def clean(workspace: Workspace, older_than_s: float | None, dry_run: bool = Fals
             yield take(path, "cache", partial(remove_here, path))
 
 
-def _why_spent(workspace: Workspace, job_id: int, older_than_s: float | None) -> str | None:
+def _why_spent(workspace: Workspace, job_id: int, key: str, older_than_s: float | None) -> str | None:
     """Why a job's files may go, provided that no command holds its lock."""
     last_lease = select(func.max(units.c.lease_until)).where(units.c.job_id == job_id).scalar_subquery()
-    query = select(jobs, last_lease.label("last_lease"), Now().label("now")).where(jobs.c.id == job_id)
+    query = select(jobs, last_lease.label("last_lease"), Now().label("now")).filter_by(id=job_id, key=key)
     with workspace.database.read() as connection:
         job = connection.execute(query).first()
     if job is None or job.state == JobState.DELIVERED:

@@ -22,8 +22,7 @@ class ForeignStoreError(ConflictError):
 
 @dataclass(frozen=True)
 class Holdings:
-    jobs: dict[int, str]  # the key of each job that has a row and files
-    deleted_jobs: list[tuple[int, str]]
+    jobs: list[tuple[int, str]]  # the id and key of each that has files, and has or had a row
     deleted_projects: list[Path]
     strays: list[Path]  # within a project: left by a deletion, or still waiting for their row
 
@@ -50,8 +49,7 @@ def holdings_of(workspace: Workspace) -> Holdings:
             "Check OVERFLIGHT_DATABASE_URL and OVERFLIGHT_STORE_URL. If their record is lost, move those folders away."
         )
     return Holdings(
-        jobs={n: key for n, key in job_folders if keys.get(n) == key},
-        deleted_jobs=[(n, key) for n, key in job_folders if n <= last_job and keys.get(n) != key],
+        jobs=[(n, key) for n, key in job_folders if n <= last_job],
         deleted_projects=rowless,
         strays=[path for path in parts if path.parent.parent.name in own and path.name not in claimed],
     )

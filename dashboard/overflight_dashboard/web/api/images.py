@@ -10,7 +10,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from overflight.files import Data
-from overflight.imagery.reading import Reading
+from overflight.imagery.reading import ImageReading
 from overflight.imagery.sources import Entry
 from overflight.imagery.tiles import Window
 from overflight.viewing.pictures import Pictures
@@ -113,7 +113,7 @@ def list_images(project: Project, query: Paging) -> Page[ImageShown]:
 def add_images(user: User, project: Project, body: NewImages) -> JobShown:
     """Check images, and queue the job that makes them ready. Refused uploads are kept for another try."""
     locations = services().sources.images(body.locations)
-    reading = Reading.model_validate(body.model_dump(include=set(Reading.model_fields)))
+    reading = ImageReading.model_validate(body.model_dump(include=set(ImageReading.model_fields)))
     job_id = images.add(workspace(), project, user, body.upload_ids, locations, body.resolution_m, reading)
     return jobs.shown_one(job_id)
 

@@ -15,7 +15,7 @@ from overflight.files import Data
 from overflight.imagery.ground import mended
 from overflight.labeling.corrections import as_they_stand
 from overflight.labels.marks import Marks
-from overflight.labels.reading import Reading
+from overflight.labels.reading import LabelReading
 from overflight.labels.survey import Form
 from overflight.targets import TARGETS
 from overflight.viewing.geojson import features
@@ -80,7 +80,7 @@ def list_imports(project: Project, query: Paging) -> Page[ImportShown]:
 @routes("POST", "/projects/<int:project_id>/imports", Who.OPERATOR, 201)
 def import_labels(user: User, project: Project, body: NewImport) -> Imported:
     """Import uploaded labels: all of them, or none. Refused uploads are kept for another try."""
-    reading = Reading.model_validate(body.model_dump(include=set(Reading.model_fields)))
+    reading = LabelReading.model_validate(body.model_dump(include=set(LabelReading.model_fields)))
     remarks: list[str] = []
     files = uploads.finished(workspace(), project, body.upload_ids)
     areas = uploads.finished(workspace(), project, [body.area_upload_id] if body.area_upload_id else [])

@@ -10,6 +10,7 @@ from overflight_dashboard.web.api.routing import Routes, Who
 from overflight_dashboard.web.api.shapes import Page, Paging, Shown
 from overflight_dashboard.web.services import services, workspace
 from overflight_workers.catalogue.tables import Order, User
+from overflight_workers.operations.figures import WorkerState, state_of
 from overflight_workers.record import roster
 from overflight_workers.record.tables import Queue, jobs
 
@@ -20,6 +21,9 @@ class WorkerShown(Shown):
     name: str = Field(description="Its host, process and crew.")
     only_quick: bool = Field(description="Whether it is kept free for small jobs.")
     is_busy: bool
+    state: WorkerState
+    version: str
+    refusing: str | None = Field(description="Why it takes no work, or not that of some running job.")
     job_id: int | None = Field(description="None also if the job is another project's.")
     job_title: str | None
     stage: str | None
@@ -52,6 +56,7 @@ def list_workers(user: User, query: Paging) -> Page[WorkerShown]:
         [
             WorkerShown(
                 **worker._asdict() | ({} if worker.job_id in titles else hidden),
+                state=state_of(worker),
                 is_busy=worker.job_id is not None,
                 job_title=titles.get(worker.job_id),
             )
