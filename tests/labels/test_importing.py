@@ -15,14 +15,15 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from affine import Affine
 
 from material import PLACE, UTM, run, write_image, write_shapes
 from overflight.errors import LabelError
 from overflight.imagery.ground import moved, reproject
 from overflight.imagery.raster import find_images
-from overflight.labels import confinement, landlock, unpacking
-from overflight.labels.conversion import marks_of
+from overflight.labels import confinement, conversion, landlock, limits
 from overflight.labels.importing import read_marks
+from overflight.labels.sources import LABEL_ENDINGS
 from overflight.labels.unpacking import unpack
 from overflight.targets import TARGETS
 
@@ -55,7 +56,7 @@ def listener():
 
 
 def unguarded(labels, rasters):
-    return marks_of(labels, rasters, ROOFS, None, Path(mkdtemp(dir=labels.parent)))
+    return conversion.marks_of(labels, rasters, ROOFS, None, Path(mkdtemp(dir=labels.parent)))[0]
 
 
 def zipped(path, members, **options):
@@ -83,7 +84,9 @@ def test_a_zipped_shapefile_in_another_crs_is_read_within_an_area(rasters, tmp_p
     found = read_marks(upload, rasters, ROOFS, write_shapes(tmp_path / "area.geojson", [half]))[0]
     assert found.meanings.tolist() == ["yes", "complete"]
     assert shapely.hausdorff_distance(found.shapes, [ROOF, half]).max() < 1e-5
-    assert len(list(unpack(tmp_path / "parts" / "x.shp", tmp_path / "copy").parent.iterdir())) == len(parts)
+    assert len(list(unpack(tmp_path / "parts" / "x.shp", tmp_path / "copy", LABEL_ENDINGS).parent.iterdir())) == len(
+        parts
+    )
 
 
 def test_a_vrt_under_another_name_reads_no_other_file(rasters, tmp_path):
@@ -121,14 +124,14 @@ with rasterio.Env() as gdal, open({str(tmp_path / "seen")!r}, "w") as seen:
 @has_landlock
 def test_a_crs_cannot_name_a_file(rasters, tmp_path):
     """No driver is to blame here, for it is PROJ that opens the file."""
-    (secret := tmp_path / "secret").write_text("<1> +proj=utm +zone=33 +datum=WGS84 <>")
+    (secret := tmp_path / "secret").write_text("<1> +proj=tmerc +lon_0=15 +k=0.9996 +datum=WGS84 <>")
     upload, crs = (
-        write_shapes(tmp_path / "a.geojson", [ROOF]),
+        write_shapes(tmp_path / "a.geojson", [ROOF], transform=Affine.translation(-500_000, 0) @ PLACE),
         {"type": "name", "properties": {"name": f"+init={secret}:1"}},
     )
     upload.write_text(json.dumps(json.loads(upload.read_text()) | {"crs": crs}))
     assert unguarded(upload, rasters)[0].shapes[0].equals(ROOF)
-    with pytest.raises(LabelError, match=r"covers none.*EPSG:4326"):
+    with pytest.raises(LabelError, match="covers none"):
         read_marks(upload, rasters, ROOFS)
 
 
@@ -192,21 +195,25 @@ def link():
         ([("../a.csv", "")], "leads out"),
         ([("..\\a.csv", "")], "leads out"),
         ([(link(), "secret")], "is a link"),
-        ([("x/a.csv", ""), ("y/a.csv", "")], "two files called a.csv"),
-        ([("a.csv", "0" * 2000)], "unpacks to more than"),
+        ([("x/a.xml", ""), ("y/a.xml", "")], "two files called a.xml"),
+        ([("a.csv", "0" * 2000)], "more than 1,000 bytes"),
         ([(f"{n}.csv", "") for n in range(4)], "more than 3 files"),
         ([("a.tif.aux.xml", ""), ("a.vrt", ""), ("inner.zip", "")], "has no label file"),
     ],
 )
 def test_a_bad_zip_is_refused(tmp_path, monkeypatch, members, cause):
-    monkeypatch.setattr(unpacking, "MOST_BYTES", 1000)
-    monkeypatch.setattr(unpacking, "MOST_FILES", 3)
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(limits, "MOST_FILES", 3)
     with pytest.raises(LabelError, match=f"^l.zip .*{cause}"):
-        unpack(zipped(tmp_path / "l.zip", members, compression=zipfile.ZIP_DEFLATED), tmp_path / "out" / "files")
+        unpack(
+            zipped(tmp_path / "l.zip", members, compression=zipfile.ZIP_DEFLATED),
+            tmp_path / "out" / "files",
+            LABEL_ENDINGS,
+        )
     assert not (tmp_path / "out" / "a.csv").exists()
 
 
 def test_a_damaged_zip_is_named(tmp_path):
     (tmp_path / "l.zip").write_text("PK")
     with pytest.raises(LabelError, match=r"^l\.zip cannot be unpacked"):
-        unpack(tmp_path / "l.zip", tmp_path / "out")
+        unpack(tmp_path / "l.zip", tmp_path / "out", LABEL_ENDINGS)

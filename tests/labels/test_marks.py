@@ -14,9 +14,9 @@ from overflight.errors import LabelError
 from overflight.files import File
 from overflight.imagery.raster import find_images
 from overflight.imagery.tiles import whole
-from overflight.labels.conversion import marks_of
+from overflight.labels import conversion
 from overflight.labels.drawing import burn
-from overflight.labels.marks import Marks, Meaning, write_marks
+from overflight.labels.marks import MARK_FORMATS, Marks, Meaning, write_marks
 from overflight.labels.sources import find_labels
 from overflight.labels.survey import Form, survey
 from overflight.labels.truth import read_truth
@@ -67,6 +67,10 @@ def labels_as(form, folder):
     return path
 
 
+def marks_of(*arguments):
+    return conversion.marks_of(*arguments)[0]
+
+
 def surveyed(labels, rasters, scratch, area=None, is_countable=True):
     return survey(rasters, find_labels(labels, rasters), area and File.at(area), is_countable, scratch)
 
@@ -91,7 +95,7 @@ def test_marks_teach_what_their_file_would(fresh, form, target, has_area):
         assert shapely.equals_exact(ours.shapes, theirs.shapes, 1e-5).all()
 
 
-@pytest.mark.parametrize("ending", ["gpkg", "geojson"])
+@pytest.mark.parametrize("ending", MARK_FORMATS)
 @pytest.mark.parametrize(
     ("crs", "transform"),
     [
@@ -110,10 +114,10 @@ def test_exported_marks_import_unchanged(fresh, ending, crs, transform):
     write_marks(given, rasters[1], path := fresh() / f"b.{ending}")
     ((number, found),) = marks_of(path, rasters, TARGETS["roofs"], None, fresh()).items()
     assert (number, found.form, found.meanings.tolist()) == (1, Form.BOXES, given.meanings.tolist())
-    assert shapely.equals_exact(found.shapes, given.shapes, 0).all()
+    assert shapely.equals_exact(shapely.normalize(found.shapes), shapely.normalize(given.shapes), 0).all()
 
 
-@pytest.mark.parametrize("ending", ["gpkg", "geojson"])
+@pytest.mark.parametrize("ending", MARK_FORMATS)
 def test_each_image_has_its_own_area_and_only_complete_ground_is_known(fresh, ending):
     rasters, folder = images(fresh(), "abcd"), fresh()
     halves = [shapely.box(0, 0, 60, 100), shapely.box(40, 0, 100, 100)]

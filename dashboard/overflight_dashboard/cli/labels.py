@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from overflight_dashboard.cli.mapping import LabelledArea
+from overflight_dashboard.cli.mapping import AreaLayer, Classes, LabelledArea, LabelsCrs, Layers
 from overflight_dashboard.cli.users import ProjectName
 
 if TYPE_CHECKING:
@@ -24,6 +24,10 @@ app = typer.Typer(help="Import and export the labels of a project in the dashboa
 class Format(StrEnum):
     GPKG = "gpkg"
     GEOJSON = "geojson"
+    FGB = "fgb"
+    PARQUET = "parquet"
+    SHP = "shp"
+    CSV = "csv"
 
 
 @contextmanager
@@ -42,16 +46,35 @@ def _opened(name: str) -> Iterator[tuple[Workspace, Project]]:
 def import_labels(
     project: ProjectName,
     labels: Annotated[Path, typer.Argument(metavar="PATH", help="A label file, a folder of them, or a zip.")],
+    classes: Classes = None,
+    layers: Layers = None,
+    labels_crs: LabelsCrs = None,
     area: LabelledArea = None,
+    area_layer: AreaLayer = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop these images' earlier imported labels.")] = False,
 ) -> None:
     """Add labels to the project's images."""
+    from overflight.labels.reading import LabelReading
     from overflight_workers.catalogue.imports import import_file
 
+    reading = LabelReading(classes=classes, layers=layers, crs=labels_crs, area_layer=area_layer)
+    remarks: list[str] = []
     with _opened(project) as (workspace, found):
-        batch = import_file(workspace, found, None, labels, labels.absolute().name, area=area, replace=replace)
+        batch = import_file(
+            workspace,
+            found,
+            None,
+            labels,
+            labels.absolute().name,
+            area=area,
+            replace=replace,
+            reading=reading,
+            remark=remarks.append,
+        )
     repeats = f" {batch.repeats:,} were there already." if batch.repeats else ""
     typer.echo(f"Imported {batch.things:,} {batch.form} on {batch.images:,} image(s) into {found.name}.{repeats}")
+    for sentence in remarks:
+        typer.echo(sentence)
 
 
 @app.command("export")

@@ -1,5 +1,6 @@
 """`--area`: polygons that say which ground counts."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +12,41 @@ from overflight.files import File
 from overflight.imagery.ground import Shapes
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window, whole
-from overflight.labels.indexing import index_files, index_pixel_shapes
-from overflight.labels.reading import AS_THEY_ARE, Reading
-from overflight.labels.sources import refuse_sharing_without_a_place
+from overflight.labels.classes import Classes
+from overflight.labels.formats import READERS, batches_of
+from overflight.labels.forms import Form
+from overflight.labels.indexing import Index, index_pixel_shapes
+from overflight.labels.intake import Intake
+from overflight.labels.reading import ALL, AS_THEY_ARE, LabelReading
 from overflight.labels.vectors import Layer, covers_none
 
 
 def find_area(path: Path, rasters: list[Raster]) -> File:
-    refuse_sharing_without_a_place(path, rasters)
-    return File.at(path, LabelError)
+    unplaced = [raster for raster in rasters if raster.to_map.is_identity]
+    if unplaced and len(rasters) > 1:
+        raise LabelError(f"{path} cannot serve several images, since {unplaced[0].name} has no georeferencing.")
+    file = File.at(path, LabelError)
+    if path.suffix.lower() not in READERS:
+        raise LabelError(f"{path} is the --area, so it must end in one of {', '.join(READERS)}.")
+    return file
 
 
-def index_area(file: File | None, rasters: list[Raster], folder: Path, reading: Reading = AS_THEY_ARE) -> Layer | None:
+def index_area(
+    file: File | None, rasters: list[Raster], folder: Path, reading: LabelReading = AS_THEY_ARE
+) -> Layer | None:
+    """An area that names no CRS has that of `--labels-crs`, if the user gave one."""
     if file is None:
         return None
-    area, dimensions, complete, _ = index_files([file.unchanged()], folder / "area.gpkg")
+    own = LabelReading(layers=reading.area_layer)
+    intake = Intake(rasters, own, folder, Classes([ALL]), is_own=len(rasters) == 1, layer_flag="--area-layer")
+    index = Index(folder / "area.gpkg", intake)
+    for batch in batches_of(file, intake):
+        index.add(replace(batch, crs=batch.crs or reading.crs))
+    intake.refuse_absent_layers(file.path)
+    area, complete = index.finished()
     if complete:
         area = complete
-    elif set(dimensions) != {2}:
+    elif not index.forms or Form.POINTS in index.forms:
         raise LabelError(f"{file.path} is the --area, so it must hold polygons and nothing else.")
     if not any(touches(area, raster) for raster in rasters):
         raise covers_none(area, rasters)

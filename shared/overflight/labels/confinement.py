@@ -23,7 +23,7 @@ MOST_MEMORY_BYTES = 6 * 2**30  # of address space, and of any one file that it w
 
 # None of these formats takes its shapes or pixels from another file.
 _DRIVERS = {"GPKG", "ESRI Shapefile", "FlatGeobuf", "GeoJSON", "GeoJSONSeq", "ESRIJSON", "TopoJSON", "JSONFG", "KML"}
-_DRIVERS |= {"LIBKML", "GTiff", "PNG", "MEM", "Memory"}
+_DRIVERS |= {"LIBKML", "GTiff", "PNG", "JPEG", "MEM", "Memory"}
 _INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT", "GDAL_DATA", "PROJ_DATA", "PROJ_LIB")
 _SETTINGS = {
     # GDAL and PROJ reach the network only through curl, which gives up on this proxy before it opens a socket.
@@ -33,6 +33,7 @@ _SETTINGS = {
     "GDAL_PYTHON_DRIVER_PATH": "disable",
     "GDAL_PAM_ENABLED": "NO",
     "OGR_SQLITE_STATIC_VIRTUAL_OGR": "NO",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # the others reserve address space by the gigabyte
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "OPENCV_FOR_THREADS_NUM": "1",
@@ -79,7 +80,7 @@ def confine(folder: Path) -> None:
 
 def _libraries() -> set[Path]:
     """Where code and its data lie. Not all of `sys.path`, which may hold the user's own folders."""
-    specs = map(find_spec, ("numpy", "pyogrio", "pyproj", "rasterio", "scipy", "shapely"))
+    specs = map(find_spec, ("numpy", "pyarrow", "pyogrio", "pyproj", "rasterio", "scipy", "shapely"))
     packages = {Path(spec.origin).parents[1] for spec in specs if spec and spec.origin}
     data = [os.environ[name] for name in ("GDAL_DATA", "PROJ_DATA", "PROJ_LIB") if name in os.environ]
     system = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share", Path(sys.base_prefix, "lib"))

@@ -7,68 +7,49 @@ import shapely
 from affine import Affine
 from numpy.typing import NDArray
 
-from overflight.errors import LabelError
-from overflight.files import File, files_in
-from overflight.imagery.datasets import opened
 from overflight.imagery.ground import Shapes, mended, moved
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tiling, whole
 from overflight.labels.area import find_area, ground_in, index_area, polygons_in
-from overflight.labels.indexing import VECTOR_ENDINGS, MarkLayer
+from overflight.labels.forms import Form
+from overflight.labels.gathering import Given, gather
+from overflight.labels.indexing import MarkLayer
 from overflight.labels.marks import Marks, Meaning
-from overflight.labels.masks import MASK_ENDINGS, Mask, lies_on
-from overflight.labels.sources import LABEL_ENDINGS, Sources, find_labels
-from overflight.labels.survey import Form, Given, gather
+from overflight.labels.masks import Mask
+from overflight.labels.reading import AS_THEY_ARE, LabelReading
+from overflight.labels.sources import find_labels
 from overflight.labels.truth import regions
 from overflight.labels.vectors import PIXEL_DECIMALS, Layer
 from overflight.targets import Target
 
 
-def marks_of(labels: Path, rasters: list[Raster], target: Target, area: Path | None, scratch: Path) -> dict[int, Marks]:
-    sources, numbers = _sources(labels, rasters)
-    rasters = [rasters[number] for number in numbers]
-    within = index_area(None if area is None else find_area(area, rasters), rasters, scratch)
-    found = gather(rasters, sources, within, target.is_countable, scratch)
+def marks_of(
+    labels: Path,
+    rasters: list[Raster],
+    target: Target,
+    area: Path | None,
+    scratch: Path,
+    reading: LabelReading = AS_THEY_ARE,
+) -> tuple[dict[int, Marks], tuple[str, ...]]:
+    """By each image's place in `rasters`. Then the remarks."""
+    placed = [raster for raster in rasters if not raster.to_map.is_identity] or rasters
+    within = index_area(None if area is None else find_area(area, placed), placed, scratch, reading)
+    found = gather(rasters, find_labels(labels, rasters, reading), within, target.is_countable, scratch)
     if found.form:
         target.refuse_unless_taught_by(found.form)
     marks = {}
-    for place, given in found.images.items():
+    for number, given in found.images.items():
         if given.marks:
-            shapes, meanings = _as_marked(given.marks, within, rasters[place])
+            shapes, meanings = _as_marked(given.marks, within, rasters[number])
         else:
-            things, ground = _shapes(given, within, rasters[place], target.is_countable)
-            shapes = np.concatenate([things, ground])
-            meanings = np.repeat([Meaning.YES.value, Meaning.COMPLETE.value], [len(things), len(ground)])
+            things, ground = _shapes(given, within, rasters[number], target.is_countable)
+            parts = {Meaning.YES.value: things, Meaning.ROUGH.value: given.crowds, Meaning.COMPLETE.value: ground}
+            shapes, meanings = np.concatenate([*parts.values()]), np.repeat([*parts], [*map(len, parts.values())])
         form = found.form or (given.form if given.form in target.forms else None) or Form.POLYGONS
         shapes = shapely.transform(shapes, lambda xy: xy.round(PIXEL_DECIMALS))
         if len(shapes):
-            marks[numbers[place]] = Marks(mended(shapes), meanings, form)
-    return marks
-
-
-def _sources(labels: Path, rasters: list[Raster]) -> tuple[Sources, list[int]]:
-    """The files, and the images that they could be of. Files not named after an image go by where they lie."""
-    files = files_in(labels, LABEL_ENDINGS) if labels.is_dir() else [labels]
-    everything = list(range(len(rasters)))
-    if len(rasters) == len(files) == 1:
-        return find_labels(files[0], rasters), everything
-    placed = [number for number in everything if not rasters[number].to_map.is_identity]
-    if placed and {file.stem for file in files}.isdisjoint(raster.stem for raster in rasters):
-        if shared := tuple(File.at(file, LabelError) for file in files if file.suffix.lower() in VECTOR_ENDINGS):
-            return Sources(own={}, shared=shared), placed
-        if own := _masks_by_place([file for file in files if file.suffix.lower() in MASK_ENDINGS], rasters):
-            return Sources(own=own), everything
-    return find_labels(labels, rasters), everything
-
-
-def _masks_by_place(files: list[Path], rasters: list[Raster]) -> dict[str, File]:
-    own: dict[str, File] = {}
-    for file in files:
-        with opened(file, LabelError) as dataset:
-            for raster in (raster for raster in rasters if lies_on(dataset, raster)):
-                if (first := own.setdefault(raster.stem, File.at(file, LabelError)).path).name != file.name:
-                    raise LabelError(f"Both {first} and {file} could be the labels of {raster.name}. Keep one.")
-    return own
+            marks[number] = Marks(mended(shapes), meanings, form)
+    return marks, found.remarks
 
 
 def _as_marked(marks: MarkLayer, area: Layer | None, raster: Raster) -> tuple[Shapes, NDArray[np.str_]]:

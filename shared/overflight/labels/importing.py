@@ -1,5 +1,6 @@
 """Labels from files that nobody vouches for. They are read in a confined process, which hands back plain arrays."""
 
+import json
 import os
 import re
 import sqlite3
@@ -15,16 +16,17 @@ import shapely
 from overflight.errors import InputError, LabelError
 from overflight.files import Data
 from overflight.imagery.raster import Raster
+from overflight.labels import limits
 from overflight.labels.confinement import confine, run_confined
 from overflight.labels.conversion import marks_of
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks
-from overflight.labels.reading import AS_THEY_ARE, Reading
-from overflight.labels.survey import Form
+from overflight.labels.reading import AS_THEY_ARE, LabelReading
+from overflight.labels.sources import LABEL_ENDINGS
 from overflight.labels.unpacking import unpack
 from overflight.objects.layer import packed, unpacked
 from overflight.targets import TARGETS, Target
 
-MOST_VERTICES = 20_000_000
 # Triggers run only when their tables are written to. The one virtual table that is needed is a spatial index.
 _HARMLESS = re.compile(
     r'CREATE (TABLE|INDEX|UNIQUE INDEX|TRIGGER)\b.*|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree ?\([\w, ]+\)',
@@ -37,6 +39,7 @@ class _Request(Data):
     rasters: list[Raster]
     target: str
     area: Path | None
+    reading: LabelReading
 
 
 def read_marks(
@@ -44,13 +47,14 @@ def read_marks(
     rasters: list[Raster],
     target: Target,
     area: Path | None = None,
-    reading: Reading = AS_THEY_ARE,
+    reading: LabelReading = AS_THEY_ARE,
     remark: Callable[[str], None] = lambda sentence: None,
 ) -> dict[int, Marks]:
     """The marks of each image, by its place in `rasters`. Images of which nothing is known are left out.
 
     `labels` is what `train` takes, or a zip of it. A labelled image is complete all over, but for what `area`,
     a mask's no-data or a file's own marks leave out. Things come before complete ground, but marks keep their order.
+    `remark` is given each sentence of the report on what was clipped, mended or dropped.
     """
     if not rasters:
         raise LabelError(f"There are no images for {labels.name} to label. Add the images first.")
@@ -58,10 +62,11 @@ def read_marks(
         folder = Path(name).resolve()
         inner = folder / "labels" / "files", folder / "area" / "files"
         request = _Request(
-            labels=unpack(labels, inner[0], [raster.file.path for raster in rasters]),
+            labels=unpack(labels, inner[0], LABEL_ENDINGS, [raster.file for raster in rasters]),
             rasters=rasters,
             target=target.name,
-            area=None if area is None else unpack(area, inner[1]),
+            area=None if area is None else unpack(area, inner[1], LABEL_ENDINGS),
+            reading=reading,
         )
         (folder / "request.json").write_text(request.model_dump_json(), "utf-8")
         run_confined(__name__, folder, labels.name)
@@ -70,6 +75,8 @@ def read_marks(
             for copy, given in zip(inner, (labels, area or labels), strict=True):
                 message = message.replace(f"{copy}{os.sep}", "").replace(str(copy), given.name)
             raise LabelError(" ".join(message.replace(f"{folder}{os.sep}", "").split())[:1000])
+        for sentence in json.loads((folder / "remarks.json").read_bytes()):
+            remark(str(sentence))
         return {int(file.stem): _load(file) for file in sorted(folder.glob("*.npz"), key=lambda file: int(file.stem))}
 
 
@@ -104,9 +111,12 @@ def _answer(folder: Path) -> None:
     try:
         for file in folder.glob("*/files/*"):
             _remove_programs(file)
-        found = marks_of(request.labels, request.rasters, TARGETS[request.target], request.area, folder)
-        if sum(shapely.get_num_coordinates(marks.shapes).sum() for marks in found.values()) > MOST_VERTICES:
-            raise LabelError(f"{request.labels} has more than {MOST_VERTICES:,} vertices, which is the limit.")
+        found, remarks = marks_of(
+            request.labels, request.rasters, TARGETS[request.target], request.area, folder, request.reading
+        )
+        vertices = sum(shapely.get_num_coordinates(marks.shapes).sum() for marks in found.values())
+        limits.refuse_past(limits.MOST_IMPORTED_VERTICES, vertices, "vertices", request.labels)
+        (folder / "remarks.json").write_text(json.dumps(remarks), "utf-8")
         for number, marks in found.items():
             np.savez(folder / f"{number}.npz", meanings=marks.meanings, form=marks.form.value, **packed(marks.shapes))
     except Exception as cause:  # whatever a library makes of a hostile file

@@ -1,27 +1,33 @@
 """Copying users' shapes, once, into a layer that is quick to read by window."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pyogrio
-import pyogrio.errors
 import pyogrio.raw
 import shapely
+from affine import Affine
 from numpy.typing import NDArray
 
 from overflight.errors import LabelError
-from overflight.imagery.ground import Shapes, is_on_earth, mended, reproject
+from overflight.imagery.ground import Shapes, is_on_earth, mended, moved, reproject
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import whole
-from overflight.labels.marks import COLUMNS, SIGN, Meaning
+from overflight.labels.batches import MARK_COLUMNS, SIGN, Batch
+from overflight.labels.cleaning import Repeats, single
+from overflight.labels.forms import Form
+from overflight.labels.intake import Intake, refuse_without_pixels
+from overflight.labels.marks import Meaning
+from overflight.labels.placing import Places
+from overflight.labels.reading import PIXELS
+from overflight.labels.remarks import Event, Remarks, some
 from overflight.labels.vectors import Layer, crs_optional, middle_of
 
 VECTOR_ENDINGS = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml")
-_BATCH = 50_000
+_CHANCE_REPEATS = 1 / 50  # two stems may round to one pixel, but seldom
 
 
 class MarkLayer(Layer):
@@ -38,48 +44,132 @@ class MarkLayer(Layer):
         return shapes[reaches], meanings[reaches]
 
 
-class Index(NamedTuple):
-    layer: Layer
-    dimensions: dict[int, str]  # of its shapes (0 points, 1 lines, 2 polygons), each with a file that has it
-    complete: Layer | None = None  # files of marks say which ground is labelled
-    form: str | None = None  # and in what form
+@dataclass
+class Index:
+    """One layer of single, valid shapes of the chosen class, in the CRS of the first, as batches are added to it."""
 
+    path: Path
+    intake: Intake
+    forms: Counter[Form] = field(default_factory=Counter)  # of its things
+    names: dict[Form, str] = field(default_factory=dict)  # of a file that has each
+    crowds: Shapes = field(default_factory=lambda: shapely.empty(0))  # in pixels
+    _files: dict[str, bool] = field(default_factory=dict)  # and whether each holds marks
+    _stated: dict[bool, set[str]] = field(default_factory=lambda: {False: set(), True: set()})  # by things, or not
+    _crs: list[str | None] = field(default_factory=list)  # once there are shapes
+    _lines: str | None = None  # a file that has some
+    _repeats: Repeats = field(default_factory=Repeats)
 
-def index_files(paths: Sequence[Path], copy: Path) -> Index:
-    """One layer of single, valid shapes, in the first CRS that the files name."""
-    crs: str | None = None
-    dimensions: dict[int, str] = {}
-    has_marks: dict[bool, str] = {}
-    forms: dict[bool, set[str]] = {False: set(), True: set()}  # by whether they are those of things
-    ground = copy.with_stem(f"{copy.stem}-complete")
-    every = _marks_beside(copy)
-    for path in paths:
-        for own_crs, batch, columns in _batches(path, copy.with_name("as-given.gpkg")):
-            crs = crs if copy.exists() else own_crs
-            has_marks[bool(columns)] = path.name
-            shapes, rows = _single(batch, are_marks=bool(columns))
-            if crs and own_crs and crs != own_crs and is_on_earth(crs) and is_on_earth(own_crs):
-                shapes = shapely.transform(shapes, partial(reproject, source=own_crs, destination=crs))
-            if columns:
-                is_yes, meanings = _says_yes(columns[0], batch, path), columns[0][rows]
-                forms[bool(is_yes.any())] |= set(columns[1].tolist()) - {None, ""}
-                _append(shapes, every, crs, meaning=meanings)
-                _append(shapes[meanings == Meaning.COMPLETE.value], ground, crs)
-                shapes = shapes[is_yes[rows]]
-            dimensions |= dict.fromkeys(np.unique(shapely.get_dimensions(shapes)).tolist(), path.name)
-            _append(shapes, copy, crs)
-    if not copy.exists():
-        _append(shapely.empty(0), copy, None)
-    name = paths[0].name + (f" (like the {len(paths) - 1} beside it)" if len(paths) > 1 else "")
-    if len(has_marks) > 1:
-        raise LabelError(f"{has_marks[True]} says which ground is complete, but {has_marks[False]} does not. Keep one.")
-    if True not in has_marks:
-        is_below_axis = bool(dimensions) and bool(middle_of(copy)[0, 1] < 0)
-        return Index(Layer(path=copy, name=name, crs=crs, is_below_axis=is_below_axis), dimensions)
-    if len(forms[True]) > 1:
-        raise LabelError(f"The labels must all have one form, but {name} has {sorted(map(str, forms[True]))}.")
-    layer, complete = (Layer(path=path, name=name, crs=crs, is_from_pixels=True) for path in (copy, ground))
-    return Index(layer, dimensions, complete, min(map(str, forms[True] or forms[False]), default=None))
+    def __post_init__(self) -> None:
+        self._places = Places(self.intake.rasters)
+
+    def add(self, batch: Batch) -> None:
+        remarks, is_picked = self.intake.remarks, self.intake.classes.picked(batch)
+        self._files[batch.name] = batch.are_marks
+        if batch.are_marks:
+            self._note_marks(batch)
+        remarks.count(Event.OTHER_CLASS, (~is_picked).sum(), batch.name)
+        shapes, rows = single(batch.shapes[is_picked], batch.name, remarks, batch.are_marks)
+        batch = replace(batch.rows(np.flatnonzero(is_picked)[rows]), shapes=shapes)
+        if len(shapes):
+            batch = self._placed(batch)
+            batch = self._things_among_marks(batch) if batch.are_marks else self._things(batch)
+            is_point, is_box = shapely.get_dimensions(batch.shapes) == 0, np.asarray(batch.is_box)
+            for form, are_it in {
+                Form.POINTS: is_point,
+                Form.BOXES: ~is_point & is_box,
+                Form.POLYGONS: ~is_point & ~is_box,
+            }.items():
+                if are_it.any():
+                    self.forms[form] += int(are_it.sum())
+                    self.names.setdefault(form, batch.name)
+            _append(batch.shapes, self.path)
+
+    def finished(self) -> tuple[Layer, Layer | None]:
+        """The things. Then, from files of marks, the ground that they call complete."""
+        kinds = {are_marks: name for name, are_marks in self._files.items()}
+        if len(kinds) > 1:
+            raise LabelError(f"{kinds[True]} says which ground is complete, but {kinds[False]} does not. Keep one.")
+        if self._lines and not self.forms:
+            raise LabelError(f"{self._lines} holds lines, which enclose no ground. Labels are polygons or points.")
+        paths = [self.path, _marks_beside(self.path), self._ground] if True in kinds else [self.path]
+        for path in (path for path in paths if not path.exists()):
+            _append(shapely.empty(0), path, **({"meaning": np.empty(0, object)} if path in paths[1:2] else {}))
+        first, *others = self._files or ["The layer"]
+        name = first + (f" (like the {len(others)} beside it)" if others else "")
+        crs = next(iter(self._crs), None)
+        layer = Layer(path=self.path, name=name, crs=None if crs == PIXELS else crs, in_pixels=crs == PIXELS)
+        if True in kinds:
+            layer = layer.model_copy(update={"is_from_pixels": True})
+            return layer, layer.model_copy(update={"path": self._ground})
+        is_below_axis = bool(self.forms) and bool(middle_of(self.path)[0, 1] < 0)
+        return layer.model_copy(update={"is_below_axis": is_below_axis}), None
+
+    def stated_form(self, name: str) -> Form | None:
+        """Marks say their form themselves."""
+        if len(self._stated[True]) > 1:
+            raise LabelError(f"The labels must all have one form, but {name} has {some(sorted(self._stated[True]))}.")
+        if (stated := min(self._stated[True] or self._stated[False], default=None)) is None:
+            return None
+        if stated not in list(Form) or any((form is Form.POINTS) != (stated == Form.POINTS) for form in self.forms):
+            raise LabelError(f"{name} gives its form as {stated[:40]!r}, but holds {some(self.forms)}.")
+        return Form(stated)
+
+    @property
+    def _ground(self) -> Path:
+        return self.path.with_stem(f"{self.path.stem}-complete")
+
+    def _placed(self, batch: Batch) -> Batch:
+        crs, shapes = self._places.crs_of(batch, self.intake.reading.crs, self.intake.remarks), batch.shapes
+        if crs == PIXELS and not self.intake.is_own:
+            raise LabelError(
+                f"{batch.name} has no labels for these images: it is in pixels or lies on none, and names none, by its "
+                "stem or in a column image_path. If it is in another CRS, give that with --labels-crs."
+            )
+        self._crs = self._crs or [crs]
+        if (ours := self._crs[0]) != crs and PIXELS in (ours, crs):
+            raise LabelError(f"{batch.name} and {next(iter(self._files))} must both be in pixels, or both on the map.")
+        if crs == PIXELS:
+            refuse_without_pixels(raster := self.intake.rasters[0], batch.name)
+            shapes = moved(shapes, raster.from_file @ Affine.translation(*[0.5 * batch.are_cells] * 2))
+        elif ours and crs and ours != crs and is_on_earth(ours) and is_on_earth(crs):
+            shapes = shapely.transform(shapes, partial(reproject, source=crs, destination=ours))
+        return replace(batch, shapes=shapes, crs=crs)
+
+    def _things(self, batch: Batch) -> Batch:
+        remarks, is_line = self.intake.remarks, shapely.get_dimensions(batch.shapes) == 1
+        is_crowd, is_repeat = np.broadcast_to(batch.is_crowd, is_line.shape), self._repeats.among(batch.shapes)
+        if batch.are_cells and batch.crs == PIXELS and is_repeat.mean() <= _CHANCE_REPEATS:
+            remarks.count(Event.SAME_PIXEL, is_repeat.sum(), batch.name)
+            is_repeat[:] = False
+        for event, are_it in {Event.LINE: is_line, Event.CROWD: is_crowd, Event.DUPLICATE: is_repeat}.items():
+            remarks.count(event, are_it.sum(), batch.name)
+        self._lines = batch.name if is_line.any() else self._lines
+        self.crowds = np.append(self.crowds, batch.shapes[is_crowd])
+        return batch.rows(~(is_line | is_crowd | is_repeat))
+
+    def _note_marks(self, batch: Batch) -> None:
+        if absent := set(MARK_COLUMNS) - set(batch.columns):
+            raise LabelError(f"{batch.name} has Overflight's column {SIGN}, but has lost its column {min(absent)}.")
+        meanings = batch.columns["meaning"]
+        if strange := set(meanings.tolist()) - set(Meaning):
+            raise LabelError(
+                f"{batch.name} has a shape whose meaning is {strange.pop()[:40]!r}, not {' or '.join(Meaning)}."
+            )
+        dimensions = shapely.get_dimensions(batch.shapes)
+        if np.isin(dimensions[meanings == Meaning.COMPLETE.value], (0, 1)).any():
+            raise LabelError(
+                f"{batch.name} calls a point or a line {Meaning.COMPLETE}, but only a polygon encloses ground."
+            )
+        self._stated[bool((meanings == Meaning.YES.value).any())] |= set(batch.columns["form"].tolist()) - {""}
+
+    def _things_among_marks(self, batch: Batch) -> Batch:
+        meanings = batch.columns["meaning"]
+        _append(batch.shapes, _marks_beside(self.path), meaning=meanings)
+        _append(batch.shapes[meanings == Meaning.COMPLETE.value], self._ground)
+        things = batch.rows(meanings == Meaning.YES.value)
+        if (shapely.get_dimensions(things.shapes) == 1).any():
+            raise LabelError(f"{batch.name} holds lines, which enclose no ground. Labels are polygons or points.")
+        return things
 
 
 def marks_with(things: Layer) -> MarkLayer:
@@ -91,82 +181,15 @@ def _marks_beside(copy: Path) -> Path:
     return copy.with_stem(f"{copy.stem}-marks")
 
 
-def _says_yes(meanings: NDArray[Any], shapes: Shapes, path: Path) -> NDArray[np.bool_]:
-    if strange := set(meanings.tolist()) - set(Meaning):
-        raise LabelError(f"{path} has a shape whose meaning is {strange.pop()!r}, not {' or '.join(Meaning)}.")
-    is_yes = np.asarray(meanings == Meaning.YES.value)
-    if np.isin(shapely.get_dimensions(shapes[meanings == Meaning.COMPLETE.value]), (0, 1)).any():
-        raise LabelError(f"{path} calls a point or a line {Meaning.COMPLETE}, but only a polygon encloses ground.")
-    return is_yes
-
-
 def index_pixel_shapes(shapes: Shapes, name: str, copy: Path) -> Layer:
-    _append(_single(shapes)[0], copy, None)
+    _append(single(shapes, name, Remarks())[0], copy)
     return Layer(path=copy, name=name, in_pixels=True)
 
 
-def _single(shapes: Shapes, are_marks: bool = False) -> tuple[Shapes, NDArray[np.intp]]:
-    """Each part is a thing of its own, since a dissolved layer holds every roof in one feature. A mark is one thing.
-
-    Each comes with the row that it is from.
-    """
-    kinds, rows = shapely.GeometryType, np.arange(len(shapes))
-    several = [kinds.MULTIPOINT, kinds.MULTILINESTRING, kinds.GEOMETRYCOLLECTION]
-    while np.isin(shapely.get_type_id(shapes), several if are_marks else [*several, kinds.MULTIPOLYGON]).any():
-        shapes, owners = shapely.get_parts(shapes, return_index=True)
-        rows = rows[owners]
-    is_placed = np.isfinite(shapely.bounds(shapes)).all(axis=1)
-    shapes, rows = mended(shapes[is_placed]), rows[is_placed]
-    return shapes[~shapely.is_empty(shapes)], rows[~shapely.is_empty(shapes)]
-
-
-def _append(shapes: Shapes, copy: Path, crs: str | None, **columns: NDArray[Any]) -> None:
+def _append(shapes: Shapes, copy: Path, **columns: NDArray[Any]) -> None:
+    """The CRS is the `Layer`'s to know."""
     with crs_optional():
-        wkb = shapely.to_wkb(shapes, output_dimension=2)
-        values, names = list(columns.values()), list(columns)
+        wkb, values = shapely.to_wkb(shapes), list(columns.values())
         pyogrio.raw.write(
-            copy, wkb, values, names, driver="GPKG", geometry_type="Unknown", crs=crs, append=copy.exists()
+            copy, wkb, values, list(columns), driver="GPKG", geometry_type="Unknown", append=copy.exists()
         )
-
-
-def _batches(path: Path, scratch: Path) -> Iterator[tuple[str | None, Shapes, list[NDArray[Any]]]]:
-    """Text formats can only be read from their start, so GDAL first streams the file into one that can be paged.
-
-    A batch is the file's CRS, some shapes and, if they are marks, their `COLUMNS`.
-    """
-    if path.suffix.lower() == ".shp" and not any(path.with_suffix(ending).exists() for ending in (".shx", ".SHX")):
-        raise LabelError(f"{path} is only one part of a Shapefile. Its .shx, .dbf and .prj files must come with it.")
-    with crs_optional():
-        warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's remarks on shapes that are mended here
-        try:
-            crs = _stream(path, scratch)
-        except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as cause:
-            reason = str(cause).split(";")[0].replace(f"'{path}' ", "")
-            raise LabelError(f"{path} cannot be read as a layer of shapes: {reason}") from cause
-    info = pyogrio.read_info(scratch)
-    names = info["fields"].tolist()
-    if names and (absent := set(COLUMNS) - set(names)):
-        raise LabelError(f"{path} has Overflight's column {SIGN}, but has lost its column {min(absent)}.")
-    for first in range(0, max(info["features"], bool(names)), _BATCH):
-        _, _, wkb, columns = pyogrio.raw.read(scratch, where=f"fid > {first} AND fid <= {first + _BATCH}")
-        yield crs, shapely.from_wkb(wkb, on_invalid="fix"), [columns[names.index(name)] for name in COLUMNS if names]
-    scratch.unlink()
-
-
-def _stream(path: Path, copy: Path) -> Any:
-    layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-    if len(layers) != 1:
-        raise LabelError(
-            f"{path} must have one layer of shapes, but has {len(layers)}: {', '.join(layers)}. Export one."
-        )
-    columns = [*COLUMNS, SIGN] if SIGN in pyogrio.read_info(path, layer=layers[0])["fields"] else []
-    with pyogrio.raw.open_arrow(path, layer=layers[0], columns=columns) as (about, stream):
-        pyogrio.raw.write_arrow(
-            stream,
-            copy,
-            driver="GPKG",
-            geometry_name=about["geometry_name"] or "wkb_geometry",
-            geometry_type="Unknown",
-            layer_options={"SPATIAL_INDEX": "NO"},
-        )
-    return about["crs"]

@@ -10,10 +10,11 @@ from overflight.errors import LabelError
 from overflight.files import Data
 
 ALL = "all"  # classes, or layers
-PIXELS = "pixels"  # in place of a CRS
+# In place of a CRS: the image's pixels, and the coordinates of its georeferencing, whatever they are.
+PIXELS, MAP = "pixels", "map"
 
 
-class Reading(Data):
+class LabelReading(Data):
     """The flags `--class`, `--layer`, `--labels-crs` and `--area-layer`."""
 
     classes: tuple[str, ...] = ()  # each `A`, `A,B` or `COLUMN=A,B`
@@ -30,9 +31,9 @@ class Reading(Data):
     @classmethod
     def _by_code(cls, given: str | None) -> str | None:
         """Only codes, for a CRS that is spelled out can make PROJ open files."""
-        if given is None or (typed := given.strip().lower()) == PIXELS:
-            return given and PIXELS
-        refusal = LabelError(f"--labels-crs is a code such as EPSG:4326, or {PIXELS}, not {given[:60]!r}.")
+        if (typed := (given or "").strip().lower()) in ("", PIXELS, MAP):
+            return typed or None
+        refusal = LabelError(f"--labels-crs is a code such as EPSG:4326, {PIXELS} or {MAP}, not {given[:60]!r}.")
         if not re.fullmatch(r"((epsg|esri|ogc|ignf):)?\w{1,20}(\+\d{1,6})?", typed):
             raise refusal
         code = typed.upper() if ":" in typed else f"EPSG:{typed}"
@@ -43,4 +44,5 @@ class Reading(Data):
         return code
 
 
-AS_THEY_ARE = Reading()
+AS_THEY_ARE = LabelReading()
+Reading = LabelReading

@@ -13,7 +13,8 @@ from overflight.imagery.raster import Grid
 from overflight.imagery.tiles import Window, whole
 from overflight.labels.area import inside
 from overflight.labels.drawing import Ids, burn, discs, ellipses
-from overflight.labels.survey import Form, Labelled
+from overflight.labels.forms import Form
+from overflight.labels.survey import Labelled
 from overflight.objects.tracing import trace
 
 

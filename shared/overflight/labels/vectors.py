@@ -13,6 +13,7 @@ import pyogrio.raw
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
+from pyproj import CRS
 
 from overflight.errors import LabelError
 from overflight.files import Data, reached
@@ -22,6 +23,7 @@ from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
 
 PIXEL_DECIMALS = 6  # what map coordinates can hold of a pixel a centimetre wide
+_OVERHANG_PX = 0.5  # less comes of rounding
 
 
 class Layer(Data):
@@ -81,12 +83,27 @@ class Layer(Data):
         reaches = ((corners.max(axis=0) >= 0) & (corners.min(axis=0) <= grid.shape[::-1])).all(axis=1)
         return np.asarray(np.hstack([middle, sides])[reaches])
 
+    def census(self, grid: Grid) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The numbers of the shapes that reach an image, and of those among them that leave it too."""
+        fids, (x0, y0, x1, y1) = pyogrio.read_bounds(reached(self.path), bbox=self._bbox(grid, whole(grid.shape)))
+        corners = np.stack([self.to_grid(grid, np.stack([x, y], axis=1)) for x in (x0, x1) for y in (y0, y1)])
+        is_inside = ((corners >= 0) & (corners <= grid.shape[::-1])).all(axis=(0, 2))
+        if is_inside.all():
+            return fids, fids[:0]
+        others, frame = fids[~is_inside], shapely.box(*grid.frame)
+        shapes = shapely.from_wkb(pyogrio.raw.read(reached(self.path), columns=[], fids=others)[2])
+        shapes = shapely.transform(shapes, partial(self.to_grid, grid))
+        shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+        reaches = shapely.intersects(shapes, frame)
+        leaves = ~shapely.covered_by(shapely.envelope(shapes), frame.buffer(_OVERHANG_PX, join_style="mitre"))
+        return np.append(fids[is_inside], others[reaches]), others[reaches & leaves]
+
     def _route(self, grid: Grid) -> tuple[Affine, tuple[str, str] | None]:
         """From the grid's pixels to this layer: a transform, then perhaps a change of CRS."""
+        if self.is_below_axis and (self.in_pixels or grid.raster.to_map.is_identity):
+            return Affine.scale(1, -1) @ grid.to_image, None
         if self.in_pixels:
             return grid.to_image, None
-        if self.is_below_axis and grid.raster.to_map.is_identity:
-            return Affine.scale(1, -1) @ grid.to_image, None
         ours, theirs = grid.raster.crs, self.crs
         if ours and theirs and ours != theirs and is_on_earth(ours) and is_on_earth(theirs):
             return grid.to_map, (ours, theirs)
@@ -112,7 +129,7 @@ def middle_of(path: Path) -> Points:
     return np.array([[(left + right) / 2, (top + bottom) / 2]])
 
 
-def covers_none(layer: Layer, rasters: list[Raster]) -> LabelError:
+def covers_none(layer: Layer, rasters: list[Raster], advice: str = "") -> LabelError:
     """The error for shapes that miss the imagery, with the likeliest reason."""
     first = rasters[0]
     images = first.name + (f" or the {len(rasters) - 1} other image(s)" if len(rasters) > 1 else "")
@@ -124,10 +141,10 @@ def covers_none(layer: Layer, rasters: list[Raster]) -> LabelError:
         ours = reproject(apply(first.to_map, np.array([first.shape[::-1]]) / 2), first.crs, "EPSG:4326")
         away_km = distance_m(ours, reproject(middle, layer.crs, "EPSG:4326"), "EPSG:4326")[0] / 1000
         reason = f"its shapes lie {away_km:,.1f} km away." if np.isfinite(away_km) else reason
-        reason += f" Is its CRS really {layer.crs[:60]}?"
+        reason += f" Is its CRS really {':'.join(CRS(layer.crs).to_authority() or [CRS(layer.crs).name[:60]])}?"
     else:
         reason += " One of the two has no CRS, so they must share their coordinates."
-    return LabelError(f"{layer.name} covers none of {images}: {reason}")
+    return LabelError(f"{layer.name} covers none of {images}: {reason} {advice}".rstrip())
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from overflight.errors import LabelError
 from overflight.imagery.ground import Shapes, centres
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import whole
-from overflight.labels.indexing import VECTOR_ENDINGS
+from overflight.labels.formats import GDAL_ENDINGS
 from overflight.labels.vectors import Layer
 from overflight.roofs.plane import Floats, Indexes
 from overflight.studies.roofs.tiles import grid_of
@@ -76,8 +76,8 @@ def read_answers(path: Path, rasters: list[Raster]) -> Answers:
 
 
 def _read(path: Path) -> tuple[Layer, Shapes, dict[str, list[str]]]:
-    if path.suffix.lower() not in VECTOR_ENDINGS:
-        raise LabelError(f"{path} is not a kind of answers file: those end in {', '.join(VECTOR_ENDINGS)}.")
+    if path.suffix.lower() not in GDAL_ENDINGS:
+        raise LabelError(f"{path} is not a kind of answers file: those end in {', '.join(GDAL_ENDINGS)}.")
     try:
         with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on columns of mixed types
             layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
