@@ -30,7 +30,7 @@ Classes = Annotated[
 Layers = Annotated[list[str] | None, typer.Option("--layer", metavar="NAME", help="The layer of labels, or all.")]
 LabelsCrs = Annotated[
     str | None,
-    typer.Option(metavar="CRS", help="Such as EPSG:4326, or pixels, if the labels name none or a wrong one."),
+    typer.Option(metavar="CRS", help="EPSG:N, pixels or map, if the labels name none or a wrong one."),
 ]
 AreaLayer = Annotated[str | None, typer.Option(metavar="NAME", help="The layer of --area, if it has several.")]
 Bands = Annotated[str | None, typer.Option(metavar="N,N,N", help="The bands to read, from 1, in the model's order.")]

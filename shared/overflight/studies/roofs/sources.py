@@ -7,7 +7,7 @@ from overflight.api import rasters_at, training_job
 from overflight.errors import InputError
 from overflight.files import Data
 from overflight.imagery.raster import Raster
-from overflight.labels.indexing import VECTOR_ENDINGS
+from overflight.labels.formats import GIS_ENDINGS
 from overflight.labels.sources import Sources
 from overflight.plans.cache import code_digest
 from overflight.plans.inputs import spec_of
@@ -88,7 +88,7 @@ def _inputs(labelled: LabelledSet, options: Options, out: Path) -> Json:
         alike = [raster.with_bands(len(fewest.bands), fewest.name) for raster in rasters]
         specs[split] = spec_of(Data(), for_grouping(alike), labelled.part(split)[1])
         for file in Sources.model_validate(specs[split]["labels"]).own.values():
-            if file.path.suffix.lower() not in VECTOR_ENDINGS:
+            if file.path.suffix.lower() not in GIS_ENDINGS:
                 raise InputError(f"{needs}, but {file.path} is not a file of polygons.")
     if options.has_network:
         choices: Json = {"resolution": labelled.resolution_m, "seed": options.seed, "steps": options.steps}
