@@ -3,15 +3,18 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import time
 import urllib.error
 import urllib.parse
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from material import COMMAND
 
@@ -54,11 +57,30 @@ def serve(workspace, *arguments, command="serve", **settings):
 
 
 def until(condition):
-    give_up = time.monotonic() + PATIENCE_S
+    """It asks less often the longer it waits, since asking takes CPU from what it waits for."""
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < give_up, "waited in vain"
-        time.sleep(0.05)
+        waited_s = time.monotonic() - began
+        assert waited_s < PATIENCE_S, "waited in vain"
+        time.sleep(min(0.05 + waited_s / 8, 0.5))
     return result
+
+
+@contextmanager
+def workers_paused(served):
+    """So that no job can end meanwhile. They are stopped at a moment when none of them holds a lock on the record."""
+    workers = psutil.Process(served.process.pid).children()
+    with closing(sqlite3.connect(served.workspace / "overflight.sqlite", PATIENCE_S)) as record:
+        record.execute("BEGIN EXCLUSIVE")
+        for worker in workers:
+            worker.suspend()
+        until(lambda: all(worker.status() == psutil.STATUS_STOPPED for worker in workers))
+    try:
+        yield
+    finally:
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                worker.resume()
 
 
 class Answer(NamedTuple):

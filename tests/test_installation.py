@@ -13,6 +13,7 @@ import pytest
 from material import need, run
 
 ROOT = Path(__file__).parents[1]
+PACKAGES = {"overflight": "shared", "overflight_workers": "workers", "overflight_dashboard": "dashboard"}
 
 
 def check(*arguments, **options):
@@ -30,6 +31,12 @@ def no_node(tmp_path):
         if program := shutil.which(name):
             (folder / name).symlink_to(program)
     return os.environ | {"PATH": str(folder)}
+
+
+def files_in(package):
+    """All but those that are built."""
+    files = (path.relative_to(package) for path in package.rglob("*") if path.is_file())
+    return {file for file in files if not {"__pycache__", "static"} & set(file.parts)}
 
 
 def check_browser_code(web):
@@ -53,16 +60,23 @@ def test_an_installed_copy_has_its_browser_code_and_trains_and_detects(plain, tm
     (packages,) = (tmp_path / "env").glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     python, command = (tmp_path / "env" / "bin" / name for name in ("python", "overflight"))
-    alone = ("--no-deps", "--no-build-isolation", "--ignore-installed")
+    alone = ("--no-deps", "--no-compile", "--no-build-isolation", "--ignore-installed")
     check("-m", "pip", "install", *alone, requirement, command=python, env=no_node)
     check_browser_code(packages / "overflight_dashboard" / "web")
 
     assert str(packages) in check("-c", "import overflight; print(overflight.__file__)", command=python, cwd=tmp_path)
     there = {"command": command, "cwd": tmp_path}
     assert check("--version", **there).startswith("overflight ")
-    if source == "git":  # the same files from here on, and each copy compiles its own loops
+    if source == "git":  # the same files from here on
         return
-    quick = "--steps", 60, "--operators", "network,threshold"
+    for name, home in PACKAGES.items():
+        assert files_in(packages / name) == files_in(ROOT / home / name)
+        for loop in (ROOT / home / name).rglob(
+            "*.nb[ic]"
+        ):  # compiled loops, which Numba takes only for the same source
+            (copy := packages / loop.relative_to(ROOT / home)).parent.mkdir(exist_ok=True)
+            shutil.copy(loop, copy)
+    quick = "--operators", "match_colours,threshold", "--workers", 1
     check("train", plain.image, "--labels", plain.labels, "--target", "roofs", "--out", "m", *quick, **there)
     assert "m.explained.html" in check("explain", "m", "--image", plain.unseen, **there)
     report = json.loads(check("detect", plain.unseen, "--model", "m", "--out", "maps", "--json", **there))

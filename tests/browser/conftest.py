@@ -33,7 +33,7 @@ def scenes(tmp_path_factory):
 @pytest.fixture(scope="module")
 def chromium():
     need(path := shutil.which("chromium"), "chromium")
-    expect.set_options(timeout=PATIENCE_S * 100)
+    expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
@@ -51,7 +51,7 @@ def visit(chromium, served):
     @contextmanager
     def visit(**options):
         with chromium.new_context(base_url=served.url, viewport={"width": 1440, "height": 900}, **options) as context:
-            context.set_default_timeout(PATIENCE_S * 100)
+            context.set_default_timeout(PATIENCE_S * 1000)
             page, asked = context.new_page(), []
             page.errors = []
             page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))

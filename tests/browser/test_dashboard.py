@@ -10,9 +10,8 @@ import shapely
 from playwright.sync_api import expect
 
 from material import iou, read_layer, write_image
-from serving import PASSWORD, PATIENCE_S, Client, until
+from serving import PASSWORD, Client, until
 
-JOB_MS = PATIENCE_S * 1000
 HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;"
 
 
@@ -30,7 +29,7 @@ def figure(within, name):
 
 def download(page, path):
     press(page, "Download")
-    with page.expect_download(timeout=JOB_MS) as started:
+    with page.expect_download() as started:
         press(page.get_by_role("dialog"), "Download")
     started.value.save_as(path)
     page.keyboard.press("Escape")
@@ -76,7 +75,7 @@ def town(visit, served, scenes, tmp_path_factory):
         page.keyboard.type("Town\n")
         page.get_by_role("link", name="Add imagery").click()
         page.get_by_label("Drop images here").set_input_files([scenes.taught.image, scenes.unseen.image])
-        expect(page.get_by_text("Ready", exact=True)).to_have_count(2, timeout=JOB_MS)
+        expect(page.get_by_text("Ready", exact=True)).to_have_count(2)
 
         go_to(page, "Labels")
         press(page, "Import labels")
@@ -84,21 +83,21 @@ def town(visit, served, scenes, tmp_path_factory):
         page.get_by_text("More options").click()
         page.get_by_label("unseen.tif").uncheck()
         press(dialog, "Import")
-        expect(figure(page, "Labels")).to_have_text(str(len(scenes.taught.truth)), timeout=JOB_MS)
+        expect(figure(page, "Labels")).to_have_text(str(len(scenes.taught.truth)))
 
         go_to(page, "Models")
         press(page, "Train")
         page.get_by_text("Training options").click()
         page.get_by_label("Operators", exact=True).fill("match_colours,threshold,components")
         press(dialog, "Start")
-        page.get_by_role("link", name="See version 1").click(timeout=JOB_MS)
+        page.get_by_role("link", name="See version 1").click()
         expect(page.get_by_role("region", name="Operator graph")).to_contain_text("match_colours")
 
         go_to(page, "Overview")
         press(page, "Detect")
         page.get_by_label("taught.tif").uncheck()
         press(dialog, "Start")
-        count = figure(page, "Roofs").inner_text(timeout=JOB_MS)
+        count = figure(page, "Roofs").inner_text()
         found = download(page, tmp_path_factory.mktemp("downloads") / "roofs.gpkg")
 
         api = Client(served.url)
@@ -159,7 +158,7 @@ def test_a_drawn_area_is_all_that_is_detected(page, town):
     expect(page.get_by_text("1.18 ha")).to_be_visible()
     press(page, "Detect here")
     inside = shapely.contains(area, shapely.centroid(town.found.outlines)).sum()
-    expect(figure(page, "Roofs")).to_have_text(str(inside), timeout=JOB_MS)
+    expect(figure(page, "Roofs")).to_have_text(str(inside))
 
 
 def test_a_click_on_a_curve_sets_the_threshold_and_so_do_the_keys(page, town):
@@ -197,7 +196,7 @@ def test_a_bad_upload_says_why_and_the_rest_goes_on_through_a_dropped_connection
     page.get_by_label("Resolution").fill("0.25")
     press(page, "Add with this resolution")
     row = page.get_by_role("row").filter(has_text="photo.tif")
-    expect(row).to_contain_text(re.compile("1,300 . 1,300.*25 cm"), timeout=JOB_MS)
+    expect(row).to_contain_text(re.compile("1,300 . 1,300.*25 cm"))
     refused(page, 2)
 
 

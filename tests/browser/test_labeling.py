@@ -27,6 +27,13 @@ OVERHEAR = """
         return response;
     };
 """
+# A toast is gone in seconds, which a stalled test would miss.
+NOTE_TOASTS = """() => {
+    const box = document.querySelector(".toasts");
+    window.toasts = "";
+    const observer = new MutationObserver(() => (toasts += box.textContent));
+    observer.observe(box, { childList: true, subtree: true, characterData: true });
+}"""
 
 
 class Desk:
@@ -269,9 +276,10 @@ def test_two_labelers_share_nothing_by_accident_and_an_operator_rules_on_what_th
 
         page.get_by_role("button", name="Pause labeling").click()
         page.get_by_role("region", name="Labelers").get_by_role("row", name="late").get_by_role("button").click()
+        page.evaluate(NOTE_TOASTS)
         page.get_by_role("dialog").get_by_role("button", name="Take back").click()
         expect(page.get_by_role("region", name="History")).to_contain_text("by owner")
-        expect(page.get_by_text(f"Took back {len(late.given)} edits")).to_be_visible()
+        until(lambda: f"Took back {len(late.given)} edits" in page.evaluate("toasts"))
     project.holds_exactly(early, owner, undone=1 + len(late.given), labels=early.given | {disputed: "rough"})
 
 

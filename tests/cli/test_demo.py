@@ -3,12 +3,12 @@ import json
 import shapely
 from affine import Affine
 
-from material import read_layer
+from material import STEPS, read_layer
 from serving import Client, serve
 
 
 def test_the_demo_maps_unseen_scenes_and_ends_in_the_dashboard(tmp_path):
-    with serve(tmp_path / "workspace", "--steps", 200, "--size", 448, command="demo") as served:
+    with serve(tmp_path / "workspace", "--steps", STEPS, "--size", 320, "--workers", 1, command="demo") as served:
         client, shown = Client(served.url).join(served.link, "first"), {}
         for project in client("GET", "projects")["items"]:
             (job,) = client("GET", f"jobs?project_id={project['id']}&kind=detect")["items"]

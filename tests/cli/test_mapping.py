@@ -1,33 +1,28 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
 import shapely
 from affine import Affine
 
 import overflight
-from material import COMMAND, PLACE, UTM, read_layer, run, write_image, write_shapes
+from material import COMMAND, PLACE, STEPS, UTM, read_layer, run, write_image, write_shapes
+from overflight import api
 from overflight.errors import OutputError
 from overflight_dashboard.cli.progress import queued_runner
+from serving import until
 
 
-def succeed(*arguments):
-    done = run(*arguments, "--json")
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def train_arguments(plain, model, steps=60):
-    return "train", plain.image, "--labels", plain.labels, "--target", "roofs", "--out", model, "--steps", steps
+def train_arguments(plain, model):
+    return "train", plain.image, "--labels", plain.labels, "--target", "roofs", "--out", model, "--steps", STEPS
 
 
 def objects(path):
@@ -35,44 +30,48 @@ def objects(path):
     return shapely.to_wkb(layer.outlines).tolist(), layer.score.tolist()
 
 
-@pytest.fixture(scope="module")
-def large(plain, tmp_path_factory):
-    """Enough pixels that the command starts workers, but so fine that the model sees a ninth as many."""
-    pixels = np.tile(plain.pixels, (3, 2, 1)).repeat(3, axis=0).repeat(3, axis=1)
-    path = tmp_path_factory.mktemp("large") / "large.tif"
-    return write_image(path, pixels, UTM, PLACE @ Affine.scale(1 / 3), tiled=True)
-
-
-def test_one_worker_two_workers_and_redis_give_identical_models_and_objects(
-    plain, large, tmp_path, redis_url, monkeypatch
+def test_one_process_two_workers_and_redis_give_identical_models_and_objects(
+    plain, tmp_path, redis_url, monkeypatch, run_here
 ):
-    few = "--operators", "network,threshold,components"  # the next test compares models of the standard ones
+    operators = "match_colours,threshold,opening"  # the next test compares models with a network
+    overflight.train(plain.image, plain.labels, "cover", tmp_path / "here.model", operators=operators)
+    overflight.detect(plain.unseen, plain.model, tmp_path / "here", tile_size=224)
+    monkeypatch.setattr(api, "_SMALL_JOB_PX", 0)
+
+    def outputs(name):
+        return (tmp_path / f"{name}.model").read_bytes(), objects(tmp_path / name / "unseen.gpkg")
 
     def work(name, *options):
         shutil.rmtree(Path(os.environ["OVERFLIGHT_WORKSPACE"], "cache"), ignore_errors=True)
-        succeed(*train_arguments(plain, tmp_path / f"{name}.model", steps=10), *few, *options)
-        succeed("detect", large, "--model", plain.model, "--out", tmp_path / name, "--tile-size", 384, *options)
-        return (tmp_path / f"{name}.model").read_bytes(), objects(tmp_path / name / "large.gpkg")
+        learning = "--labels", plain.labels, "--target", "cover", "--operators", operators
+        trained = run_here("train", plain.image, *learning, "--out", tmp_path / f"{name}.model", *options)
+        assert trained.returncode == 0, trained.stderr
+        assert re.search(r"^Trying \d+ sequences of up to 4 steps, made of 3 operators", trained.stderr, re.MULTILINE)
+        mapping = "--model", plain.model, "--tile-size", 224
+        done = run_here("detect", plain.unseen, *mapping, "--out", tmp_path / name, *options)
+        assert done.returncode == 0, done.stderr
+        return outputs(name)
 
-    one, two = work("one", "--workers", 1), work("two", "--workers", 2)
+    here, two = outputs("here"), work("two", "--workers", 2)
     monkeypatch.setenv("OVERFLIGHT_BROKER_URL", redis_url)
     with subprocess.Popen([COMMAND, "worker", "--workers", "2"]) as workers:
         try:
             on_redis = work("redis")
         finally:
             workers.terminate()
-    assert len(one[1][0]) == pytest.approx(6 * len(plain.truth), rel=0.02)
-    assert one == two == on_redis
-    assert [job["state"] for job in succeed("jobs", "list")] == ["delivered"] * 6
+    assert len(here[1][0]) == len(plain.truth)
+    assert here == two == on_redis
+    assert [job["state"] for job in json.loads(run_here("jobs", "list", "--json").stdout)] == ["delivered"] * 4
 
 
 def test_ctrl_c_leaves_nothing_and_the_same_command_ends_with_the_undisturbed_model(plain, tmp_path):
-    arguments = train_arguments(plain, tmp_path / "m", plain.trained.about.training.steps)
-    command = [COMMAND, *map(str, arguments)]
+    """`plain` was trained in one process. This begins on two workers and ends on one."""
+    arguments, workspace = train_arguments(plain, tmp_path / "m"), os.environ["OVERFLIGHT_WORKSPACE"]
+    command = [COMMAND, *map(str, arguments), "--workers", "2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as first:
-        while not any(Path(os.environ["OVERFLIGHT_WORKSPACE"]).rglob("network.npz")):  # the first checkpoint
-            assert first.poll() is None
-            time.sleep(0.05)
+        # Unlike `rglob`, `walk` goes on when a folder vanishes under it.
+        until(lambda: first.poll() is not None or any("network.npz" in files for *_, files in os.walk(workspace)))
+        assert first.poll() is None, first.stderr.read()
         workers = psutil.Process(first.pid).children(recursive=True)
         os.killpg(first.pid, signal.SIGINT)
         said = first.stderr.read()
@@ -84,13 +83,13 @@ def test_ctrl_c_leaves_nothing_and_the_same_command_ends_with_the_undisturbed_mo
 
     inherited = ("PJRT_NPROC", "JAX_COMPILATION_CACHE_DIR")  # either would hide what the number of cores changes
     on_more_cores = {name: value for name, value in os.environ.items() if name not in inherited} | {"NPROC": "8"}
-    second = run(*arguments, env=on_more_cores)
+    second = run(*arguments, "--workers", 1, env=on_more_cores)
     assert "Resuming" in second.stderr
     assert "held-out block" in second.stdout
     assert (tmp_path / "m").read_bytes() == plain.model.read_bytes()
 
 
-def test_retrying_a_job_whose_outputs_were_blocked_writes_and_reports_them(plain, tmp_path):
+def test_retrying_a_job_whose_outputs_were_blocked_writes_and_reports_them(plain, tmp_path, run_here):
     @contextmanager
     def then_block(job):
         with queued_runner(1)(job) as results:
@@ -101,14 +100,16 @@ def test_retrying_a_job_whose_outputs_were_blocked_writes_and_reports_them(plain
         overflight.evaluate(plain.unseen, plain.model, plain.unseen_labels, tmp_path, runner=then_block)
     (tmp_path / "scores.json").unlink()
     assert (
-        succeed("jobs", "retry", 1)["hits"]
+        json.loads(run_here("jobs", "retry", 1, "--json").stdout)["hits"]
         == json.loads((tmp_path / "scores.json").read_text())["hits"]
         == len(plain.truth)
     )
 
 
-def test_evaluate_prints_its_scores(plain, tmp_path):
-    done = run("evaluate", plain.unseen, "--model", plain.model, "--labels", plain.unseen_labels, "--out", tmp_path)
+def test_evaluate_prints_its_scores(plain, tmp_path, run_here):
+    done = run_here(
+        "evaluate", plain.unseen, "--model", plain.model, "--labels", plain.unseen_labels, "--out", tmp_path
+    )
     assert f"object F1 1.000, precision 1.000, recall 1.000\n  hits {len(plain.truth)}," in done.stdout
     assert "unseen.overlay.png" in done.stdout
 
@@ -154,9 +155,10 @@ BAD = {
 
 
 @pytest.mark.parametrize("case", BAD)
-def test_bad_input_gets_one_line_status_two_and_no_output(plain, tmp_path, case):
+def test_bad_input_gets_one_line_status_two_and_no_output(plain, tmp_path, run_here, case):
     arguments, cause = BAD[case]
-    done = run(*arguments(plain, tmp_path), "--out", tmp_path / "out")
+    command = run if case == "truncated image" else run_here  # a process also shows what libraries log, and its exit
+    done = command(*arguments(plain, tmp_path), "--out", tmp_path / "out")
     *progress, line = done.stderr.splitlines()  # a slow machine has time to tell of its progress first
     assert (done.returncode, done.stdout) == (2, "")
     assert line.startswith("Error: ")
@@ -166,14 +168,14 @@ def test_bad_input_gets_one_line_status_two_and_no_output(plain, tmp_path, case)
     assert not (tmp_path / "out").exists()
 
 
-def test_a_users_file_is_never_replaced(plain, tmp_path):
+def test_a_users_file_is_never_replaced(plain, tmp_path, run_here):
     theirs = tmp_path / "unseen.gpkg"
     theirs.write_text("hours of work")
     for arguments in (
         ("detect", plain.unseen, "--model", plain.model, "--out", tmp_path),
         train_arguments(plain, theirs),
     ):
-        done = run(*arguments)
+        done = run_here(*arguments)
         assert (done.returncode, theirs.read_text()) == (2, "hours of work")
         assert "unseen.gpkg exists" in done.stderr
     assert list(tmp_path.iterdir()) == [theirs]

@@ -3,7 +3,7 @@ import pytest
 from shapely import box
 
 import overflight
-from material import paint, scatter, write_image, write_shapes
+from material import FEW_STEPS, paint, scatter, write_image, write_shapes
 from overflight.errors import InputError, LabelError, OutputError
 from overflight.imagery.raster import describe
 from overflight.labeling import sampling
@@ -20,7 +20,8 @@ from overflight.targets import TARGETS
 
 
 def run_round(raster, marks, previous, out, **options):
-    with run_in_loop(job := round_job([raster], "roofs", marks, previous, out, size_m=10, steps=16, **options)) as done:
+    job = round_job([raster], "roofs", marks, previous, out, size_m=10, steps=FEW_STEPS, **options)
+    with run_in_loop(job) as done:
         return deliver(job.spec, done)
 
 
@@ -41,7 +42,7 @@ def test_answers_alone_make_a_model_that_maps_unseen_ground(tmp_path):
     write_marks(Marks(asked, answers, Form.POLYGONS), raster, marks / "a.gpkg")
     for name in ("first", "second"):
         made = run_round(raster, marks, made.folder, tmp_path / name)
-    assert made.about.training.steps == 32
+    assert made.about.training.steps == 2 * FEW_STEPS
     assert not Pool(made.folder).is_cold.all()
     image, labels = (
         write_image(tmp_path / "b.tif", paint(unseen, (224, 224))),

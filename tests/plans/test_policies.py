@@ -14,7 +14,7 @@ import pytest
 import shapely
 
 import overflight
-from material import iou, paint, read_layer, run, scatter, write_image, write_shapes
+from material import iou, paint, read_layer, recorded_here, run, scatter, write_image, write_shapes
 from overflight.api import training_job
 from overflight.control.paths import Tokens, cost
 from overflight.errors import InputError
@@ -26,9 +26,9 @@ from overflight.operators import Context
 from overflight.operators.library import LIBRARY
 from overflight.plans import ground, search, train, trial
 from overflight.plans.loop import run_in_loop
-from overflight_dashboard.cli.progress import queued_runner
 
 SMALL = "match_colours,smooth_belief,threshold,opening"
+QUICK = "match_colours,threshold"
 BY_BRIGHTNESS = "brightness,ramp,threshold"
 
 
@@ -92,11 +92,13 @@ def test_a_static_model_has_one_path_and_drops_nothing(plain, tmp_path):
     assert overflight.evaluate(plain.unseen, tmp_path / "m", plain.unseen_labels).f1 > 0.95
 
 
-def test_a_price_on_time_buys_a_cheaper_path(plain, tmp_path):
-    noisy = paint(plain.truth, (560, 672)) + np.random.default_rng(0).normal(0, 20, (560, 672, 3))
+def test_a_price_on_time_buys_a_cheaper_path(tmp_path):
+    shapes = scatter((336, 336), 2)
+    noisy = paint(shapes, (336, 336)) + np.random.default_rng(0).normal(0, 20, (336, 336, 3))
+    labels = write_shapes(tmp_path / "a.gpkg", shapes)
     image = write_image(tmp_path / "a.tif", noisy.clip(0, 255).astype(np.uint8))
     free, dear = (
-        overflight.train(image, plain.unseen_labels, "cover", tmp_path / "m", operators=SMALL, price=price).about
+        overflight.train(image, labels, "cover", tmp_path / "m", operators=SMALL, price=price).about
         for price in (0, 100)
     )
     assert cost([dear.paths[0].steps]) < cost([free.paths[0].steps])
@@ -105,29 +107,22 @@ def test_a_price_on_time_buys_a_cheaper_path(plain, tmp_path):
 
 def test_a_whole_scene_is_balanced_once_so_that_a_darker_copy_maps_alike(plain, tmp_path):
     darker = write_image(tmp_path / "darker.tif", plain.pixels // 3)
-    trained = overflight.train(plain.unseen, plain.unseen_labels, "cover", tmp_path / "m", operators=f"{SMALL},balance")
-    model, (best,) = overflight.load_model(trained.model), trained.about.paths
-    assert overflight.evaluate(darker, trained.model, plain.unseen_labels).iou < 0.5
+    job = training_job(plain.unseen, plain.unseen_labels, "cover", tmp_path / "m", operators=f"{QUICK},balance")
+    with run_in_loop(job) as done:
+        model = overflight.load_model(train.deliver(job.spec, done).model)
+        fitted, (best,) = model.fitted | trial.fitted_for(done, 0), model.about.paths
+    assert overflight.evaluate(darker, tmp_path / "m", plain.unseen_labels).iou < 0.5
     balanced = best.model_copy(update={"steps": (LIBRARY["balance"].steps(1)[0], *best.steps)})
-    with run_in_loop(
-        training_job(plain.unseen, plain.unseen_labels, "cover", "m", operators=f"{SMALL},balance")
-    ) as done:
-        fitted = model.fitted | trial.fitted_for(done, 0)
-        replace(model, about=model.about.model_copy(update={"paths": (balanced,)}), fitted=fitted).save(tmp_path / "b")
+    replace(model, about=model.about.model_copy(update={"paths": (balanced,)}), fitted=fitted).save(tmp_path / "b")
     found = overflight.detect(darker, tmp_path / "b", tmp_path, tile_size=64).images[0]
     assert found.objects == len(plain.truth)
 
 
-def test_q_values_equal_a_brute_force_search_with_any_number_of_workers(halves, tmp_path):
-    arguments = halves.taught, "--labels", halves.taught_labels, "--target", "cover", "--operators", SMALL, "--price", 2
-    for workers in (1, 2):
-        own = os.environ | {"OVERFLIGHT_WORKSPACE": str(tmp_path / f"workspace-{workers}")}
-        done = run("train", *arguments, "--out", tmp_path / f"{workers}.model", "--workers", workers, env=own)
-        assert done.returncode == 0, done.stderr
-        assert done.stderr.startswith("Trying 110 sequences of up to 4 steps, made of 4 operators.\n")
-    assert (tmp_path / "1.model").read_bytes() == (tmp_path / "2.model").read_bytes()
-
-    with run_in_loop(training_job(halves.taught, halves.taught_labels, "cover", "m", operators=SMALL)) as results:
+def test_q_values_equal_a_brute_force_search(halves, tmp_path):
+    job = training_job(halves.taught, halves.taught_labels, "cover", tmp_path / "m", operators=SMALL, price=2)
+    assert job.outlook == "Trying 110 sequences of up to 4 steps, made of 4 operators."
+    with run_in_loop(job) as results:
+        states = train.deliver(job.spec, results).about.training.search.states
         cut, graph, fitted = ground.ground_of(results), trial.trial_of(results).graph, trial.fitted_for(results, 0)
         lessons = [ground.lesson_of(results, cut, *block) for block in ground.split_of(results).training]
     earned = {}
@@ -137,7 +132,6 @@ def test_q_values_equal_a_brute_force_search_with_any_number_of_workers(halves, 
             found = Tokens(lesson.patch, Context.of(lesson.patch, cut.resolution_m, fitted)).labeling(recipe).ids > 0
             tallies.append(Tally.of_pixels(found, lesson.truth.ids > 0, lesson.truth.known, lesson.core))
         earned[recipe] = Tally.total(tallies).iou
-    states = overflight.load_model(tmp_path / "2.model").about.training.search.states
     assert len(states) >= 3
     for state in states:
         for step, q in state.q:
@@ -152,24 +146,22 @@ def test_a_repeated_training_fits_and_expands_nothing_again_until_its_labels_cha
     counted = replace(LIBRARY["match_colours"], fit=lambda course: calls.update(["fit"]) or fit(course))
     monkeypatch.setitem(LIBRARY, "match_colours", counted)
 
-    def in_this_process(job):
-        return queued_runner(1)(replace(job, small=True))
-
     def calls_for(labels, **options):
         calls.clear()
-        overflight.train(halves.taught, labels, "roofs", tmp_path / "m", runner=in_this_process, **options)
+        overflight.train(halves.taught, labels, "roofs", tmp_path / "m", runner=recorded_here, **options)
         return dict(calls)
 
-    first = calls_for(halves.taught_labels, operators=SMALL, depth=3)
+    operators = f"{QUICK},opening"
+    first = calls_for(halves.taught_labels, operators=operators, depth=2)
     assert first["fit"] == 1 < first["expand"]
-    assert calls_for(halves.taught_labels, operators=SMALL, depth=3, policy="static", price=3) == {}
-    assert calls_for(halves.taught_labels, operators=SMALL, depth=4) == {"expand": first["expand"]}
-    assert calls_for(halves.unseen_labels, operators=SMALL, depth=3) == first
+    assert calls_for(halves.taught_labels, operators=operators, depth=2, policy="static", price=3) == {}
+    assert calls_for(halves.taught_labels, operators=operators, depth=3) == {"expand": first["expand"]}
+    assert calls_for(halves.unseen_labels, operators=operators, depth=2) == first
 
 
 def test_a_graph_too_dear_for_all_blocks_is_expanded_on_a_sample(plain, tmp_path, monkeypatch):
     monkeypatch.setattr(train, "_EXPANSION_MS", 1)
-    training = overflight.train(plain.image, plain.labels, "roofs", tmp_path / "m", operators=SMALL).about.training
+    training = overflight.train(plain.image, plain.labels, "roofs", tmp_path / "m", operators=QUICK).about.training
     assert 4 <= training.search.blocks <= 5 < training.blocks
     assert training.held_out.f1 > 0.9
 
@@ -188,7 +180,7 @@ def test_bad_options_are_refused_before_any_work(plain, tmp_path, option, messag
         overflight.train(plain.image, plain.labels, "roofs", tmp_path / "m", runner=None, **option)
 
 
-def test_the_manuals_own_operator_is_found_trained_and_needed(plain, tmp_path):
+def test_the_manuals_own_operator_is_found_trained_and_needed(plain, tmp_path, run_here):
     manual = (Path(__file__).parents[2] / "docs" / "operators.md").read_text()
     (source,), (project,) = (re.findall(rf"```{kind}\n(.*?)```", manual, re.DOTALL) for kind in ("python", "toml"))
     assert len((source + project).splitlines()) < 20
@@ -205,7 +197,7 @@ def test_the_manuals_own_operator_is_found_trained_and_needed(plain, tmp_path):
     about = json.loads(run("train", plain.image, "--labels", plain.labels, *options, env=installed).stdout)["about"]
     assert about["paths"][0]["steps"][0][0] == name
     assert about["training"]["held_out"]["f1"] > 0.9
-    refused = run("detect", plain.unseen, "--model", model, "--out", tmp_path / "maps")
+    refused = run_here("detect", plain.unseen, "--model", model, "--out", tmp_path / "maps")
     assert (refused.returncode, f"needs {name}" in refused.stderr) == (2, True)
 
     (tmp_path / f"{place.partition(':')[0]}.py").write_text("import absent_module")

@@ -8,12 +8,13 @@ import pytest
 import overflight
 from material import run
 from overflight.errors import ImageError
+from overflight.plans import train
 
 
 def thinned(source, folder):
-    """The set with every fourth image of each split, and their labels."""
-    for split in ("train", "test"):
-        left_out = {image.stem for n, image in enumerate(sorted((source / split / "images").iterdir())) if n % 4}
+    """The set with some of the images of each split, and their labels."""
+    for split, every in (("train", 12), ("test", 4)):
+        left_out = {image.stem for n, image in enumerate(sorted((source / split / "images").iterdir())) if n % every}
         for file in (source / split).glob("*/*"):
             if file.stem not in left_out:
                 (folder / file.parent.relative_to(source)).mkdir(parents=True, exist_ok=True)
@@ -23,7 +24,8 @@ def thinned(source, folder):
 
 
 @pytest.mark.parametrize(("name", "least"), [("banepa", 0.1), ("canopy", 0.6), ("neon", 0.2), ("naip", 0.3)])
-def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, least):
+def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, least, monkeypatch):
+    monkeypatch.setattr(train, "_EXPANSION_MS", 1)  # which samples the fewest blocks
     folder, model = thinned(outside / "data" / name, tmp_path / "set"), tmp_path / "model"
     about = json.loads((folder / "set.json").read_text())
     scale = {"resolution": about["resolution_m"]}

@@ -11,7 +11,7 @@ import shapely
 import trimesh
 
 import overflight
-from material import iou, paint, read_layer, run, write_image
+from material import iou, paint, read_layer, recorded_here, write_image
 from overflight.api import rasters_at
 from overflight.errors import InputError
 from overflight.imagery.ground import moved
@@ -90,6 +90,7 @@ def test_parallelograms_join_the_pool_only_where_they_repay_their_cost(plain, tm
 
     def first_steps(price):
         options = {"operators": "brightness,ramp,threshold,group_roofs", "depth": 3, "price": price}
+        options["runner"] = recorded_here  # whose cache spares the second training its expansion
         about = overflight.train(image, plain.unseen_labels, "roofs", tmp_path / "m", **options).about
         return [path.steps[0].operator for path in about.paths], about.training.held_out.f1
 
@@ -143,9 +144,9 @@ def test_a_roof_across_tiles_is_measured_whole(plain, tmp_path):
         assert found.height_m[found.area_m2.argmax()] == pytest.approx(10, rel=0.1)
 
 
-def test_the_command_writes_solids_and_wire_frames(town, tmp_path):
+def test_the_command_writes_solids_and_wire_frames(town, tmp_path, run_here):
     formats = "--format", ALL_FORMATS[0], "--format", ",".join(ALL_FORMATS[1:])
-    done = run("detect", town.image, "--model", town.trained.model, "--out", tmp_path, *formats)
+    done = run_here("detect", town.image, "--model", town.trained.model, "--out", tmp_path, *formats)
     found = read_layer(tmp_path / "town.gpkg", town.scene.transform)
     told = np.isfinite(found.height_m)
     assert f"{told.sum()} with a height" in done.stdout

@@ -4,7 +4,7 @@ import shapely
 from affine import Affine
 
 import overflight
-from material import PLACE, UTM, paint, scatter, write_image, write_shapes
+from material import FEW_STEPS, PLACE, UTM, paint, scatter, write_image, write_shapes
 from overflight.api import training_job
 from overflight.errors import LabelError
 from overflight.plans import ground
@@ -56,7 +56,8 @@ def test_ground_outside_the_area_is_not_taken_for_background(plain, tmp_path):
         write_shapes(tmp_path / "l.gpkg", labelled),
         write_shapes(tmp_path / "a.gpkg", [shapely.box(0, 0, 168, 560)]),
     )
-    trained = overflight.train(plain.unseen, labels, "roofs", tmp_path / "m", area=area, steps=60)
+    quick = {"operators": "network,threshold,components"}
+    trained = overflight.train(plain.unseen, labels, "roofs", tmp_path / "m", area=area, steps=FEW_STEPS, **quick)
     assert trained.about.training.ground_m2 <= 168 * 560 / 4
     assert overflight.evaluate(plain.unseen, trained.model, plain.unseen_labels).f1 > 0.95
 
@@ -67,7 +68,7 @@ def test_a_single_label_on_one_band_gives_a_model_but_no_score(tmp_path):
         write_image(tmp_path / "a.tif", paint(roof, (64, 80))[..., 0]),
         write_shapes(tmp_path / "l.gpkg", roof),
     )
-    trained = overflight.train(image, labels, "cover", tmp_path / "m", steps=60)
+    trained = overflight.train(image, labels, "cover", tmp_path / "m", steps=FEW_STEPS)
     assert (trained.about.bands, trained.about.training.held_out) == (1, None)
     assert overflight.evaluate(image, trained.model, labels).iou > 0.8
 

@@ -9,7 +9,7 @@ import shapely
 from affine import Affine
 
 import overflight
-from material import PLACE, UTM, paint, run, scatter, write_image
+from material import PLACE, UTM, paint, scatter, write_image
 from overflight.errors import InputError
 from overflight.imagery.ground import moved, reproject
 from overflight.imagery.raster import describe
@@ -31,7 +31,7 @@ def unplaced(folder, *names):
     return [describe(write_image(folder / name, np.zeros((64, 64, 3), np.uint8), crs=None), 0.45) for name in names]
 
 
-def test_the_command_compares_real_answers(tmp_path):
+def test_the_command_compares_real_answers(tmp_path, run_here):
     roofs = scatter((336, 336), 1)[:20]
     image = write_image(tmp_path / "a.tif", paint(roofs, (400, 336)))
     outlines = np.array([*roofs, *(shapely.box(5 + 15 * n, 350, 25 + 15 * n, 375) for n in range(20))])
@@ -47,7 +47,8 @@ def test_the_command_compares_real_answers(tmp_path):
     wkb, file = shapely.to_wkb(moved(np.tile(outlines, 3), PLACE)), tmp_path / "answers.gpkg"
     pyogrio.raw.write(file, wkb, list(columns.values()), list(columns), crs=UTM, geometry_type="Polygon")
 
-    done = run("study", "agreement", "--answers", file, "--images", image, "--out", tmp_path / "out", "--workers", 1)
+    options = "--answers", file, "--images", image, "--out", tmp_path / "out", "--workers", 1
+    done = run_here("study", "agreement", *options)
     assert done.returncode == 0, done.stderr
     summary, page = json.loads((tmp_path / "out/summary.json").read_text()), (tmp_path / "out/report.html").read_text()
     assert (summary["simulated"], summary["candidates"], summary["skipped_as_unsure"]) == (False, 40, 1)

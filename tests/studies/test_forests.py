@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import overflight
-from material import paint, run, scatter, write_image, write_shapes
+from material import FEW_STEPS, paint, scatter, write_image, write_shapes
 from overflight.errors import InputError
 from overflight.studies import angles, forests, label_noise
 
@@ -35,7 +35,7 @@ def test_no_fold_learns_from_what_it_is_tested_on(study):
 
 
 def test_view_angle_reports_each_policys_share_of_the_optimum(tmp_path, monkeypatch):
-    monkeypatch.setattr(forests, "_NETWORK_STEPS", 10)
+    monkeypatch.setattr(forests, "_NETWORK_STEPS", FEW_STEPS)
     monkeypatch.setitem(vars(angles.VIEW), "values", angles.VIEW.pictured)
     studied = overflight.study("view-angle", tmp_path, seed=1000, forests=2, depth=2)
     summary = json.loads((tmp_path / "summary.json").read_text())
@@ -49,16 +49,15 @@ def test_view_angle_reports_each_policys_share_of_the_optimum(tmp_path, monkeypa
     assert (page.count('<figure><img alt="'), page.count('class="plotly-graph-div"')) == (15, 2)
 
 
-def test_label_noise_runs_on_workers_and_true_labels_are_best(tmp_path):
-    done = run("study", "label-noise", "--out", tmp_path, "--seed", 1000, "--forests", 2, "--depth", 3, "--workers", 2)
-    assert done.returncode == 0, done.stderr
-    summary = json.loads((tmp_path / "summary.json").read_text())
+def test_true_labels_are_best_under_label_noise(tmp_path, monkeypatch):
+    monkeypatch.setattr(label_noise, "PERCENTS", (20, 100, 159))
+    monkeypatch.setattr(label_noise, "_TRUE", 1)
+    summary = overflight.study("label-noise", tmp_path, seed=1000, forests=2, depth=3).summary
     shallow, deep = (summary["offline"][depth] for depth in ("2", "3"))
-    assert np.argmax(deep["true_reward"]) in (2, 3, 4)
-    assert max(deep["true_reward"]) == deep["true_reward"][3] == deep["false_reward"][3]
+    assert max(deep["true_reward"][::2]) < deep["true_reward"][1] == deep["false_reward"][1]
     assert np.all(np.array(deep["false_reward"]) >= shallow["false_reward"])
     assert set(summary["online"]) == {"optimum", *POLICIES}
-    assert summary["online"]["static"][0] < summary["online"]["static"][3] <= summary["online"]["optimum"][3]
+    assert summary["online"]["static"][0] < summary["online"]["static"][1] <= summary["online"]["optimum"][1]
 
 
 def test_policies_compares_all_four_on_a_set(tmp_path):

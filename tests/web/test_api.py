@@ -6,6 +6,7 @@ import json
 import os
 import re
 import zipfile
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,13 +22,14 @@ from overflight_dashboard.web.app import bare_app
 from overflight_workers.catalogue.tables import Question
 from overflight_workers.catalogue.workspace import open_workspace
 from overflight_workers.settings import Settings
-from serving import OCTETS, PASSWORD, Client, until
+from serving import OCTETS, PASSWORD, Client, until, workers_paused
 
 HOSTILE = '=1+1 <img src=x onerror="alert(1)"> é'
 
 
-def command(served, *arguments, **options):
-    return run(*arguments, env=os.environ | {"OVERFLIGHT_WORKSPACE": str(served.workspace)}, **options)
+@pytest.fixture
+def command(served, run_here):
+    return partial(run_here, OVERFLIGHT_WORKSPACE=str(served.workspace))
 
 
 def files_in(served):
@@ -84,8 +86,11 @@ class TestMapping:
         assert job["evaluation"]["trained_on"] == ["taught.tif"]
         assert owner("GET", f"jobs/{job['id']}/files/taught.overlay.png").startswith(b"\x89PNG")
 
-    def test_a_studys_report_is_kept_from_the_origin(self, owner, town):
-        job = owner.run(town.id, "study", name="label-noise", forests=2, depth=2)
+    def test_a_studys_report_is_kept_from_the_origin(self, owner, town, scenes):
+        batch = owner.add_labels(town.id, scenes.unseen.labels, image_ids=[town.unseen])
+        options = {"test_image_ids": [town.unseen], "operators": "match_colours,threshold"}
+        job = owner.run(town.id, "study", name="policies", **options)
+        owner("DELETE", f"imports/{batch['id']}")
         answer = owner.send("GET", f"jobs/{job['id']}/files/report.html")
         assert job["headlines"]
         assert answer.headers["Content-Security-Policy"].startswith("sandbox allow-scripts; default-src 'none'")
@@ -243,7 +248,7 @@ class TestLabels:
         tile = shapely.box(256, 256, 512, 512)
         assert shapely.intersects(shown, tile).sum() == shapely.intersects(scenes.taught.truth, tile).sum() > 10
 
-    def test_imports_add_up_or_replace_and_go_again(self, owner, scenes, served, tmp_path):
+    def test_imports_add_up_or_replace_and_go_again(self, owner, scenes, command, tmp_path):
         project, truth = owner.new_project("Labels é"), scenes.taught.truth
         image = owner.add_image(project, scenes.taught.image)
 
@@ -254,9 +259,9 @@ class TestLabels:
         area = owner.upload(project, write_shapes(tmp_path / "area.gpkg", [shapely.box(0, 0, 672, 112)]))
         owner.add_labels(project, write_shapes(tmp_path / "a.gpkg", truth[:10]), area_upload_id=area)
         assert owner("GET", f"images/{image}")["labelled_m2"] == pytest.approx(672 * 112 / 4, rel=0.01)
-        done = command(served, "labels", "import", "LABELS É", write_shapes(tmp_path / "b.gpkg", truth[5:30]))
+        done = command("labels", "import", "LABELS É", write_shapes(tmp_path / "b.gpkg", truth[5:30]))
         assert ("Imported 20 polygons" in done.stdout, "5 were there" in done.stdout, count()) == (True, True, 30)
-        assert command(served, "labels", "export", project, "--out", tmp_path / "out").returncode == 0
+        assert command("labels", "export", project, "--out", tmp_path / "out").returncode == 0
         assert list(read_layer(tmp_path / "out/taught.gpkg").meaning).count("yes") == 30
         last = owner.add_labels(project, write_shapes(tmp_path / "c.gpkg", truth[:3]), replace=True)
         assert (count(), owner("GET", f"projects/{project}/imports")["total"]) == (3, 1)
@@ -271,8 +276,7 @@ class TestJobs:
         )
         image = owner.add_image(town.id, large)
         blocker = owner("POST", "jobs", {"project_id": town.id, "kind": "study", "name": "sun-angle", "seed": 1})
-        job = owner("POST", "jobs", {"project_id": town.id, "kind": "detect", "image_ids": [image]})
-        result = f"jobs/{job['id']}/images/{image}"
+        job = owner("POST", "jobs", request := {"project_id": town.id, "kind": "detect", "image_ids": [image]})
         exported(owner, town, tmp_path)
         assert owner("GET", f"jobs/{blocker['id']}")["state"] == "running"
         assert owner("GET", "queues")["queues"][0]["jobs"] == 2
@@ -280,8 +284,17 @@ class TestJobs:
         assert "still running" in owner.refused("DELETE", f"jobs/{blocker['id']}", status=409)
         owner("POST", f"jobs/{blocker['id']}/cancel")
 
-        done = until(lambda: [tile for tile in owner("GET", f"{result}/tiles")["tiles"] if tile["state"] == "done"])[0]
-        assert owner("POST", f"jobs/{job['id']}/cancel")["state"] == "cancelled"
+        def first_tile():
+            return next((tile for tile in owner("GET", f"{result}/tiles")["tiles"] if tile["state"] == "done"), None)
+
+        for _ in range(3):  # if this process stalls, the job may end before it is cancelled
+            result = f"jobs/{job['id']}/images/{image}"
+            done = until(lambda: first_tile() or owner("GET", f"jobs/{job['id']}")["state"] != "running")  # noqa: B023
+            if owner.send("POST", f"jobs/{job['id']}/cancel").json.get("state") == "cancelled":
+                break
+            owner.finish(job)
+            job = owner("POST", "jobs", request)
+        assert owner("GET", f"jobs/{job['id']}")["state"] == "cancelled"
         found = [
             shapely.geometry.shape(f["geometry"]) for f in owner("GET", f"{result}/tiles/{done['unit']}")["features"]
         ]
@@ -292,11 +305,12 @@ class TestJobs:
         assert owner("GET", result)["count"] == 56 * len(scenes.unseen.truth)
         owner("DELETE", f"images/{image}")
 
-    def test_a_failure_names_its_cause_and_a_retry_finishes(self, owner, town, scenes):
+    def test_a_failure_names_its_cause_and_a_retry_finishes(self, owner, town, scenes, served):
         source = write_image(scenes.folder / "moved.tif", paint(scenes.unseen.truth, (560, 672)))
         image = owner.finish(owner("POST", f"projects/{town.id}/images", {"locations": [str(source)]}))["image_ids"][0]
-        job = owner("POST", "jobs", {"project_id": town.id, "kind": "detect", "image_ids": [image]})
-        source.rename(source.with_suffix(".away"))
+        with workers_paused(served):
+            job = owner("POST", "jobs", {"project_id": town.id, "kind": "detect", "image_ids": [image]})
+            source.rename(source.with_suffix(".away"))
         failed = owner.finish(job, "failed")
         source.with_suffix(".away").rename(source)
         assert "moved.tif" in failed["failures"][0]["unit"]
@@ -305,9 +319,9 @@ class TestJobs:
         owner("DELETE", f"images/{image}")
         source.unlink()
 
-    def test_the_command_lines_jobs_show_too(self, owner, town, scenes, served, tmp_path):
+    def test_the_command_lines_jobs_show_too(self, owner, town, scenes, command, tmp_path):
         (tmp_path / "model").write_bytes(owner("GET", f"models/{town.model}/file"))
-        done = command(served, "detect", scenes.unseen.image, "--model", tmp_path / "model", "--out", tmp_path / "maps")
+        done = command("detect", scenes.unseen.image, "--model", tmp_path / "model", "--out", tmp_path / "maps")
         assert done.returncode == 0, done.stderr
         job = owner("GET", "jobs?kind=command")["items"][0]
         assert (job["title"], job["state"], job["project_id"]) == ("Detect in unseen.tif", "delivered", None)
@@ -551,20 +565,21 @@ class TestAccounts:
         path = f"projects/{owner.new_project()}/members/{owner('GET', 'me')['id']}"
         assert "last operator" in owner.refused("DELETE", path, status=409)
 
-    def test_accounts_from_the_command_line(self, served, town):
-        assert command(served, "users", "add", "cli", "--password-stdin", input=f"{PASSWORD}\r\n").returncode == 0
-        assert command(served, "users", "join", "cli", town.id).returncode == 0
-        script = Client(served.url, command(served, "users", "token", "cli").stdout.strip())
+    def test_accounts_from_the_command_line(self, served, town, command, monkeypatch):
+        monkeypatch.setattr("sys.stdin", io.StringIO(f"{PASSWORD}\r\n"))
+        assert command("users", "add", "cli", "--password-stdin").returncode == 0
+        assert command("users", "join", "cli", town.id).returncode == 0
+        script = Client(served.url, command("users", "token", "cli").stdout.strip())
         assert [project["id"] for project in script("GET", "projects")["items"]] == [town.id]
         assert Client(served.url).submit("/login", name="cli", password=PASSWORD).status == 303
-        assert command(served, "users", "disable", "cli").returncode == 0
+        assert command("users", "disable", "cli").returncode == 0
         script.refused("GET", "me", status=401)
-        listed = {each["name"]: each for each in json.loads(command(served, "users", "--json").stdout)}
+        listed = {each["name"]: each for each in json.loads(command("users", "--json").stdout)}
         assert (listed["cli"]["role"], listed["cli"]["state"]) == ("labeler", "disabled")
 
 
 def test_a_second_server_is_refused(served):
-    done = command(served, "serve", "--port", 0)
+    done = run("serve", "--port", 0, env=os.environ | {"OVERFLIGHT_WORKSPACE": str(served.workspace)})
     assert (done.returncode, "already running" in done.stderr) == (2, True)
 
 

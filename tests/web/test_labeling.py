@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import shapely
 
-from material import iou, paint, read_layer, run, scatter, write_image, write_shapes
+from material import FEW_STEPS, iou, paint, read_layer, run, scatter, write_image, write_shapes
 from overflight_workers.catalogue import questions
 from overflight_workers.catalogue.tables import Labeling
 from overflight_workers.catalogue.workspace import open_workspace
 from overflight_workers.settings import Settings
-from serving import Client, serve, until
+from serving import Client, serve, until, workers_paused
 
 BOXES = [shapely.box(20 + 30 * col, 20 + 30 * row, 40 + 30 * col, 40 + 30 * row) for row, col in np.ndindex(10, 20)]
 
@@ -272,20 +272,22 @@ class TestTheMap:
         assert send(owner, project, "part", "part-key", image_id=image, part=part) == "part-key"
 
 
-def test_answers_outlive_a_killed_server_and_its_jobs_go_on(tmp_path, scenes):
+def test_answers_outlive_a_killed_server_and_its_jobs_go_on(tmp_path):
+    small = write_image(tmp_path / "unseen.tif", paint(scatter((280, 336), 2), (280, 336)))
     with serve(tmp_path / "workspace", "--workers", 1) as served:
         first = Client(served.url).join(served.link, "owner")
         token = first("POST", "tokens", {"name": "test"})["secret"]
         project = first.new_project(target="cover")
-        image = first.add_image(project, scenes.unseen.image)
-        first("PATCH", f"projects/{project}/labeling", {"is_on": True, "size_m": 10})
-        round_id = until(lambda: first("GET", f"projects/{project}/labeling")["round"])["id"]
-        first("POST", f"jobs/{round_id}/cancel")
-        assert "cancelled" in until(lambda: first("GET", f"projects/{project}/labeling")["error"])
-        first("POST", f"jobs/{round_id}/retry")
-        assert first("GET", f"projects/{project}/labeling")["error"] is None
-        send(first, project, "draw", image_id=image, rings=rings(BOXES[0]))
-        served.process.kill()
+        image = first.add_image(project, small)
+        with workers_paused(served):
+            first("PATCH", f"projects/{project}/labeling", {"is_on": True, "size_m": 10})
+            round_id = until(lambda: first("GET", f"projects/{project}/labeling")["round"])["id"]
+            first("POST", f"jobs/{round_id}/cancel")
+            assert "cancelled" in until(lambda: first("GET", f"projects/{project}/labeling")["error"])
+            first("POST", f"jobs/{round_id}/retry")
+            assert first("GET", f"projects/{project}/labeling")["error"] is None
+            send(first, project, "draw", image_id=image, rings=rings(BOXES[0]))
+            served.process.kill()
     with serve(tmp_path / "workspace", "--workers", 1) as served:
         again = Client(served.url, token)
         assert (served.link, meanings(again, image)) == (None, ["yes"])
@@ -295,19 +297,20 @@ def test_answers_outlive_a_killed_server_and_its_jobs_go_on(tmp_path, scenes):
         (tmp_path / "labels.zip").write_bytes(again("GET", f"projects/{project}/labels"))
         assert zipfile.ZipFile(tmp_path / "labels.zip").namelist() == ["unseen.gpkg"]
         assert {job["kind"] for job in again("GET", "jobs")["items"]} == {"ingest", "round"}
-        again("POST", f"projects/{project}/labeling/retrain")
-        while not (state := again("GET", f"projects/{project}/labeling"))["round"]:
-            assert state["is_retraining"]
+        with workers_paused(served):
+            again("POST", f"projects/{project}/labeling/retrain")
+            while not (state := again("GET", f"projects/{project}/labeling"))["round"]:
+                assert state["is_retraining"]
 
 
 def test_a_simulated_labeler_gets_a_model_from_nothing(tmp_path, town, owner):
     for split, seed in (("train", 1), ("test", 2)):
-        truth = scatter((392, 448), seed)
-        write_image(tmp_path / f"set/{split}/images/a.tif", paint(truth, (392, 448), seed))
+        truth = scatter((336, 336), seed)
+        write_image(tmp_path / f"set/{split}/images/a.tif", paint(truth, (336, 336), seed))
         write_shapes(tmp_path / f"set/{split}/labels/a.gpkg", truth)
     (tmp_path / "set/set.json").write_text('{"target": "roofs"}')
     (tmp_path / "full").write_bytes(owner("GET", f"models/{town.model}/file"))
-    options = "--set", tmp_path / "set", "--model", tmp_path / "full", "--questions", 50, "--steps", 100
+    options = "--set", tmp_path / "set", "--model", tmp_path / "full", "--questions", 50, "--steps", FEW_STEPS
     done = run("study", "cold-start", "--out", tmp_path / "out", *options, "--workers", 1)
     assert done.returncode == 0, done.stderr
     summary = json.loads((tmp_path / "out/summary.json").read_text())

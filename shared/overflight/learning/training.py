@@ -160,11 +160,12 @@ def fit_from(course: Course, earlier: Arrays | None) -> tuple[dict[str, NDArray[
         learned[0]["stem"]["kernel"].block_until_ready()  # the last to be computed
         return learned
 
+    checkpoint_steps = min(_CHECKPOINT_STEPS, -(-steps // 2))  # even a short course can resume
     done, state = _restored(checkpoints, (new.weights, begin(new.weights), start))
     with ThreadPoolExecutor(_SHARDS) as threads:
         for step in range(done, steps):
             state = learn(state, list(threads.map(partial(study, state, step), range(_SHARDS))), step)
-            if (step + 1) % _CHECKPOINT_STEPS == 0:
+            if (step + 1) % checkpoint_steps == 0:
                 _save(checkpoints, step + 1, state)
             course.report((step + 1) / steps)
     weights, _, running = jax.device_get(state)
