@@ -33,7 +33,9 @@ def command(served, run_here):
 
 
 def files_in(served):
-    return {path for path in (served.workspace / "projects").rglob("*") if path.is_file()}
+    """But for the markers that deleted projects leave."""
+    folder = served.workspace / "projects"
+    return {path for path in folder.rglob("*") if path.is_file() and path.parent != folder / "deleted"}
 
 
 def exported(client, town, tmp_path, **options):
