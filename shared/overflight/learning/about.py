@@ -105,6 +105,7 @@ class Subject(Data):
     form: Form
     bands: int  # 0 for any
     stretch: Stretch | None  # of the training images, if they had more than 8 bits
+    levels: Stretch | None = None  # their dark and bright ends, if they had 8
     resolution_m: float
     sizes: Sizes
     whole_px: int  # objects up to this extent are judged whole; larger ones are joined from pieces

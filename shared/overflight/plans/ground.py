@@ -11,7 +11,7 @@ from overflight.control.graph import Graph
 from overflight.errors import LabelError
 from overflight.files import Data, File
 from overflight.imagery.ground import centres
-from overflight.imagery.pixels import read
+from overflight.imagery.pixels import levels_of, read
 from overflight.imagery.raster import MAX_ENLARGEMENT, Grid, Stretch, common_stretch
 from overflight.imagery.tiles import Window
 from overflight.labels.sizes import Sizes
@@ -60,13 +60,14 @@ class Ground(Data):
     def by_pixels(self) -> bool:
         return self.target.is_scored_by_pixels(self.form)
 
-    def subject(self, stretch: Stretch | None = None) -> Subject:
+    def subject(self, stretch: Stretch | None = None, levels: Stretch | None = None) -> Subject:
         """The halo grows with `whole_px` and `cell_px`, and with it the time that detection takes."""
         return Subject(
             target=self.target_name,
             form=self.form,
             bands=self.bands,
             stretch=stretch,
+            levels=levels,
             resolution_m=self.resolution_m,
             sizes=self.sizes,
             whole_px=int(np.clip(self.sizes.large_m / self.resolution_m, 64, 128 if self.by_pixels else 192)),
@@ -175,7 +176,8 @@ def _blocks(
 
 def _stretch(unit: Unit) -> Json:
     used = {block.image for block in ground_of(unit.earlier).blocks}
-    return {"stretch": common_stretch(inputs.image(unit, number) for number in used)}
+    rasters = [inputs.image(unit, number) for number in sorted(used)]
+    return {"stretch": common_stretch(rasters), "levels": levels_of(rasters)}
 
 
 def stretch_of(results: Results) -> Stretch | None:

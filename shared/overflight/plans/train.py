@@ -52,7 +52,7 @@ def trial_on(unit: Unit, blocks: list[int]) -> Trial:
     """A trial with no folds yet, whose operators are fitted to these blocks."""
     done, options, ground = unit.earlier, options_of(unit.spec), ground_of(unit.earlier)
     return Trial(
-        subject=ground.subject(stretch_of(done)),
+        subject=ground.subject(stretch_of(done), done.value("stretch")["levels"]),
         graph=ground.scaled(options.graph),
         price=options.price,
         seed=options.seed,
