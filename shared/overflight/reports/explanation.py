@@ -177,7 +177,7 @@ def _middle_of(image: Place, model: Place, resolution_m: float | None, folder: P
         load_model(model).about,
         fit_for(load_model(model), str(model), rasters_at(image, resolution_m)),
     )
-    grid = made_ready(raster, folder).stretched_like(about.stretch).grid(about.resolution_m)
+    grid = made_ready(raster, folder).stretched_like(about.stretch, about.levels).grid(about.resolution_m)
     row, col = (side // 2 for side in grid.shape)
     return read(grid, Window(row, col, row, col).grown(_SIDE_PX // 2).clipped(whole(grid.shape))), raster.name
 

@@ -59,7 +59,7 @@ class Grouped(NamedTuple):
     def seen_by(self, model: Model) -> Features:
         """What the product's judge sees of each parallelogram, in one pool with the model's hypotheses."""
         about = model.about
-        grid = self.grid.raster.stretched_like(about.stretch).grid(about.resolution_m)
+        grid = self.grid.raster.stretched_like(about.stretch, about.levels).grid(about.resolution_m)
         scales = np.divide(grid.shape, self.grid.shape)
         patch = read(grid, Window(*np.rint(np.tile(scales, 2) * self.tile.window).astype(int).tolist()))
         tokens = Tokens(patch, Context.of(patch, about.resolution_m, model.fitted))
