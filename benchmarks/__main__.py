@@ -9,6 +9,7 @@ from benchmarks import (
     faults,
     labeling,
     out_of_fold,
+    partial,
     roofs,
     scaling,
     slots,
@@ -19,6 +20,7 @@ from benchmarks.harness import SETS
 
 _TABLES = {
     "accuracy": accuracy.run,
+    "partial": partial.run,
     "speed": speed.run,
     "tiling": tiling.run,
     "out-of-fold": out_of_fold.run,
