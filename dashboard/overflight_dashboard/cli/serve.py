@@ -20,4 +20,4 @@ def serve(
     from overflight_dashboard.web import server
 
     server.serve(host, port, workers, typer.echo)
-    typer.echo("Stopped. Unfinished jobs go on at the next start.", err=True)
+    typer.echo("Stopped. Unfinished jobs go on at the next start.")  # stderr is the log

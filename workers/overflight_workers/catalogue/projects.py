@@ -1,12 +1,12 @@
 """Projects and their members."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
 from overflight.targets import target_named
+from overflight_workers.catalogue import graves
 from overflight_workers.catalogue.names import folded, tidy
 from overflight_workers.catalogue.tables import Member, Order, Project, Role, User
 from overflight_workers.catalogue.workspace import Workspace, found
@@ -75,17 +75,9 @@ def _last_operator(user: User, project: Project) -> ConflictError:
     return ConflictError(f"{user.name} is the last operator of {project.name}. Add another to it first.")
 
 
-def graves_of(workspace: Workspace) -> Path:
-    """It has an empty file for each deleted project. A missing row alone may only mean that the record is another's."""
-    return Path(workspace.site.store_folder, "projects", "deleted")
-
-
 def delete(workspace: Workspace, project: Project) -> None:
     """With its jobs, running or not, and all of its files. Imagery in the server's own folders is left alone."""
-    graves = graves_of(workspace)
-    graves.mkdir(parents=True, exist_ok=True)
-    (graves / project.folder).touch()
-    workspace.store.keep(graves)
+    graves.dig(workspace, project)
     with workspace.write() as session:
         its_jobs = select(tables.jobs.c.id, tables.jobs.c.key).join(Order).where(Order.project_id == project.id)
         forgotten = session.execute(its_jobs).all()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from overflight_workers.catalogue.projects import graves_of
+from overflight_workers.catalogue import graves
 from overflight_workers.catalogue.tables import Image, Order, Project, Upload, Version
 from overflight_workers.catalogue.workspace import Workspace
 from overflight_workers.errors import ConflictError
@@ -29,9 +29,9 @@ class Holdings:
 
 def holdings_of(workspace: Workspace) -> Holdings:
     """Refuses a record that is empty, another store's or older than the store, to which all would seem deleted."""
-    graves = graves_of(workspace)
+    deleted = graves.folder_of(workspace)
     # Folders first, since a row is there by the time that the catalogue's one writer has finished.
-    job_folders, projects = workspace.store.job_folders(), _folders_in(graves.parent)
+    job_folders, projects = workspace.store.job_folders(), _folders_in(deleted.parent)
     parts = [path for project in projects for kind in _PARTS for path in _folders_in(project / kind.__tablename__)]
     with workspace.write() as session:
         keys = dict(session.execute(select(jobs.c.id, jobs.c.key)).all())
@@ -39,7 +39,7 @@ def holdings_of(workspace: Workspace) -> Holdings:
         own = set(session.scalars(select(Project.folder)))
         claimed = {name for kind in _PARTS for name in session.scalars(select(kind.folder))}
     rowless = [path for path in projects if path.name not in own]
-    unknown = [f"projects/{path.name}" for path in rowless if not (graves / path.name).exists()]
+    unknown = [f"projects/{path.name}" for path in rowless if not (deleted / path.name).exists()]
     if len(rowless) == len(projects):  # otherwise a project, whose folder's name is random, vouches for the record
         unknown += [f"jobs/{n}-{key}" for n, key in job_folders if n > last_job or keys.get(n, key) != key]
     if unknown:

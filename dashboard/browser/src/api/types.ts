@@ -30,5 +30,5 @@ export type Described = Schemas["Described"];
 export type Tile = Schemas["Tiles"]["tiles"][number];
 export type Upload = Schemas["UploadShown"];
 export type Token = Schemas["PageOfToken"]["items"][number];
-export type LabelImport = Schemas["ImportShown"];
+export type LabelImport = Schemas["PageOfImportShown"]["items"][number];
 export type Worker = Schemas["PageOfWorkerShown"]["items"][number];

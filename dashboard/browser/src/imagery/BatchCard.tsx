@@ -6,6 +6,7 @@ import { bytes, plural } from "../ui/format";
 import { Card } from "../ui/Page";
 import { Notice, Progress } from "../ui/status";
 import type { Batch } from "./batches";
+import { ReadingFields, readingOf } from "./ReadingFields";
 import { ResolutionField } from "./ResolutionField";
 
 const TITLES = { sending: "Uploading", "cut off": "Uploading", checking: "Checking", refused: "Could not add" };
@@ -13,8 +14,10 @@ const TITLES = { sending: "Uploading", "cut off": "Uploading", checking: "Checki
 export function BatchCard({ batch }: { batch: Batch }) {
   const { files, state, error } = batch;
   const isRefused = state === "refused";
-  const needsResolution = isRefused && error instanceof ApiError && "resolution_m" in error.detail;
-  const again = isRefused && !needsResolution && (
+  const faults = isRefused && error instanceof ApiError ? Object.keys(error.detail) : [];
+  const needsResolution = faults.includes("resolution_m");
+  const needsSaying = faults.some((field) => field in batch.reading);
+  const again = isRefused && !needsSaying && (
     <Button icon={RotateCw} onClick={() => batch.run()}>
       Try again
     </Button>
@@ -28,9 +31,13 @@ export function BatchCard({ batch }: { batch: Batch }) {
           ) : (
             <Notice tone="warning">The connection dropped. The upload goes on as soon as it is back.</Notice>
           )}
-          {needsResolution && (
-            <Form submit="Add with this resolution" onSubmit={({ number }) => batch.run(number("resolution_m"))}>
-              <ResolutionField required />
+          {needsSaying && (
+            <Form
+              submit={needsResolution ? "Add with this resolution" : "Add"}
+              onSubmit={(typed) => batch.run(readingOf(typed))}
+            >
+              {needsResolution && <ResolutionField />}
+              <ReadingFields given={batch.reading} isOpen={!needsResolution} />
             </Form>
           )}
         </div>

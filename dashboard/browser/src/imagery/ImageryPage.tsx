@@ -1,4 +1,5 @@
 import { Server } from "lucide-preact";
+import { useRef } from "preact/hooks";
 import { Link } from "wouter-preact";
 import { api, at, body } from "../api/client";
 import { useAnswer } from "../api/queries";
@@ -10,6 +11,7 @@ import { DeleteButton } from "../ui/actions";
 import { Spinner } from "../ui/Button";
 import { DialogButton } from "../ui/Dialog";
 import { Dropzone } from "../ui/Dropzone";
+import { Entries } from "../ui/Form";
 import { area, bytes, count, length, plural } from "../ui/format";
 import { Card, Page } from "../ui/Page";
 import { Pager, usePage } from "../ui/Pager";
@@ -17,6 +19,7 @@ import { Badge, Loaded } from "../ui/status";
 import { type Column, Table } from "../ui/Table";
 import { BatchCard } from "./BatchCard";
 import { addFiles, useBatches } from "./batches";
+import { ReadingFields, readingOf } from "./ReadingFields";
 import { SourcePicker } from "./SourcePicker";
 import { Thumbnail } from "./Thumbnail";
 
@@ -83,6 +86,8 @@ export function ImageryPage() {
     () => body(api.GET("/api/v1/projects/{project_id}/images", { params })),
     { pollWhile: (page) => page.items.some(isAdding), keepsLast: true },
   );
+  const options = useRef<HTMLFormElement>(null);
+  const add = (files: File[]) => addFiles(project_id, files, readingOf(new Entries(new FormData(options.current!))));
   const fromServer = (
     <DialogButton button={{ icon: Server, text: "Add from the server" }} title="Add from the server">
       <SourcePicker />
@@ -90,9 +95,12 @@ export function ImageryPage() {
   );
   return (
     <Page title="Imagery" actions={fromServer}>
-      <Dropzone title="Drop images here" onFiles={(files) => addFiles(project_id, files)}>
+      <Dropzone title="Drop images here" onFiles={add}>
         GeoTIFF, JPEG 2000, PNG or JPEG of any size, with their world files if they have any.
       </Dropzone>
+      <form ref={options} class="form">
+        <ReadingFields />
+      </form>
       {useBatches(project_id).map((batch) => (
         <BatchCard key={batch.key} batch={batch} />
       ))}

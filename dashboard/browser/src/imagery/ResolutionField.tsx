@@ -1,6 +1,6 @@
 import { Field } from "../ui/fields";
 
-export const ResolutionField = ({ required }: { required?: boolean }) => (
+export const ResolutionField = () => (
   <Field
     name="resolution_m"
     label="Resolution, in metres a pixel"
@@ -8,6 +8,5 @@ export const ResolutionField = ({ required }: { required?: boolean }) => (
     type="number"
     step="any"
     min={0}
-    required={required}
   />
 );

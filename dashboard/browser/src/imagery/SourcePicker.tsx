@@ -8,6 +8,7 @@ import { Check } from "../ui/fields";
 import { type Entries, Form } from "../ui/Form";
 import { bytes } from "../ui/format";
 import { Empty, Loaded, Notice } from "../ui/status";
+import { ReadingFields, readingOf } from "./ReadingFields";
 import { ResolutionField } from "./ResolutionField";
 
 /** Browses the folders and buckets that the server allows, and adds images from them. */
@@ -19,9 +20,10 @@ export function SourcePicker() {
     everything((query) => api.GET("/api/v1/sources", { params: { query: { ...query, location } } })),
   );
 
-  async function add({ texts, number }: Entries) {
-    if (!texts("locations").length) throw new Error("Tick the images or folders to add.");
-    const body = { locations: texts("locations"), resolution_m: number("resolution_m") };
+  async function add(typed: Entries) {
+    const locations = typed.texts("locations");
+    if (!locations.length) throw new Error("Tick the images or folders to add.");
+    const body = { locations, ...readingOf(typed) };
     await api.POST("/api/v1/projects/{project_id}/images", { ...at({ project_id }), body });
   }
 
@@ -75,6 +77,7 @@ export function SourcePicker() {
         </Loaded>
       </div>
       <ResolutionField />
+      <ReadingFields />
     </Form>
   );
 }

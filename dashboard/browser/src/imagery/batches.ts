@@ -4,6 +4,7 @@ import { useSyncExternalStore } from "preact/compat";
 import { api, at } from "../api/client";
 import { refresh } from "../api/queries";
 import { discard, upload } from "../api/uploads";
+import type { Reading } from "./ReadingFields";
 
 const SIDECAR = /\.([a-z]{2,4}w|wld|prj|xml)$/i;
 
@@ -29,12 +30,16 @@ export class Batch {
   state: "sending" | "cut off" | "checking" | "refused" = "sending";
   error?: Error;
 
-  constructor(readonly projectId: number) {}
+  constructor(
+    readonly projectId: number,
+    public reading: Reading,
+  ) {}
 
-  async run(resolution_m?: number) {
+  async run(reading = this.reading) {
+    this.reading = reading;
     try {
       for (let next; (next = this.files.find((each) => !each.uploadId));) await this.send(next);
-      if (this.files.length) await this.add(resolution_m);
+      if (this.files.length) await this.add();
       publish(batches.filter((batch) => batch !== this));
     } catch (error) {
       this.error = error as Error;
@@ -69,18 +74,18 @@ export class Batch {
     }
   }
 
-  private async add(resolution_m?: number) {
+  private async add() {
     this.become("checking");
-    const body = { upload_ids: this.files.map((each) => each.uploadId!), resolution_m };
+    const body = { upload_ids: this.files.map((each) => each.uploadId!), ...this.reading };
     await api.POST("/api/v1/projects/{project_id}/images", { ...at({ project_id: this.projectId }), body });
     await refresh();
   }
 }
 
 /** Sidecars that come alone join the files that were last refused, which then need not be sent again. */
-export function addFiles(projectId: number, files: File[]) {
+export function addFiles(projectId: number, files: File[], reading: Reading) {
   const refused = batches.findLast((batch) => batch.projectId === projectId && batch.state === "refused");
-  const batch = (files.every((file) => SIDECAR.test(file.name)) && refused) || new Batch(projectId);
+  const batch = (files.every((file) => SIDECAR.test(file.name)) && refused) || new Batch(projectId, reading);
   batch.files.push(...files.map((file) => ({ file, sent: 0, stop: new AbortController() })));
   publish([...new Set([...batches, batch])]);
   void batch.run();

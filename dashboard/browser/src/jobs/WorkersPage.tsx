@@ -6,9 +6,9 @@ import type { Worker } from "../api/types";
 import { toJob } from "../app/links";
 import { Button } from "../ui/Button";
 import { Figures } from "../ui/facts";
-import { count, plural } from "../ui/format";
+import { count, plural, words } from "../ui/format";
 import { Card, Page } from "../ui/Page";
-import { Badge, Empty, Loaded, Notice, Progress } from "../ui/status";
+import { Badge, Empty, Loaded, Notice, Progress, type Tone } from "../ui/status";
 import { type Column, Table } from "../ui/Table";
 
 const QUEUES = {
@@ -19,6 +19,7 @@ const BROKERS = {
   embedded: "The workers run on this machine, with the dashboard.",
   redis: "The workers join through Redis.",
 };
+const TONES: Record<Worker["state"], Tone> = { idle: "plain", busy: "busy", draining: "warning", refusing: "danger" };
 
 function Work({ worker: { is_busy, job_id, job_title } }: { worker: Worker }) {
   if (job_id) return <Link href={toJob({ id: job_id, project_id: null })}>{job_title}</Link>;
@@ -29,14 +30,16 @@ const COLUMNS: Column<Worker>[] = [
   {
     title: "Worker",
     kind: "name",
-    cell: ({ name, only_quick }) => (
+    cell: ({ name, only_quick, refusing }) => (
       <>
         {name}
         {only_quick && <p class="muted small">Kept free for small jobs</p>}
+        {refusing && <p class="field-error">{refusing}</p>}
       </>
     ),
   },
-  { title: "State", cell: ({ is_busy }) => (is_busy ? <Badge tone="busy">Busy</Badge> : <Badge>Idle</Badge>) },
+  { title: "State", cell: ({ state }) => <Badge tone={TONES[state]}>{words(state)}</Badge> },
+  { title: "Version", kind: "wide-only", cell: ({ version }) => version },
   { title: "Job", cell: (worker) => <Work worker={worker} /> },
   {
     title: "Stage",

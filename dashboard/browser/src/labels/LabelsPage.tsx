@@ -6,7 +6,7 @@ import type { LabelImport } from "../api/types";
 import { useProject } from "../app/context";
 import { toMap } from "../app/links";
 import { DeleteButton } from "../ui/actions";
-import { DownloadButton, LinkButton } from "../ui/Button";
+import { LinkButton } from "../ui/Button";
 import { DialogButton } from "../ui/Dialog";
 import { Figures, When } from "../ui/facts";
 import { area, count, plural, words } from "../ui/format";
@@ -14,6 +14,7 @@ import { Card, Page } from "../ui/Page";
 import { Pager, usePage } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/status";
 import { type Column, Table } from "../ui/Table";
+import { ExportLabels } from "./ExportLabels";
 import { ImportLabels } from "./ImportLabels";
 
 const COLUMNS: Column<LabelImport>[] = [
@@ -74,22 +75,11 @@ export function LabelsPage() {
     () => body(api.GET("/api/v1/projects/{project_id}/imports", { params })),
     { keepsLast: true },
   );
-  const exported = (format: string) => `/api/v1/projects/${project_id}/labels?format=${format}`;
   const actions = (
     <>
       {!!imports.data?.total && (
         <DialogButton button={{ icon: Download, text: "Export" }} title="Export labels">
-          <div class="form">
-            <p>A zip with one file for each labelled image. It can be imported again.</p>
-            <div class="row end">
-              <DownloadButton icon={Download} href={exported("geojson")}>
-                GeoJSON
-              </DownloadButton>
-              <DownloadButton icon={Download} href={exported("gpkg")} kind="primary">
-                GeoPackage
-              </DownloadButton>
-            </div>
-          </div>
+          <ExportLabels />
         </DialogButton>
       )}
       <DialogButton button={{ kind: "primary", icon: Upload, text: "Import labels" }} title="Import labels">
