@@ -102,3 +102,13 @@ def test_a_cut_roof_is_flush_with_the_frame_and_keeps_its_direction(degrees):
 def test_a_hole_close_behind_a_wall_is_kept():
     roof = (box(10, 10, 60, 40) | box(33, 8, 36, 10)) - box(34, 9, 35, 11)
     assert len(square(np.array([roof]), FRAME)[0].interiors) == 1
+
+
+@pytest.mark.parametrize("side_px", [300, 900])
+def test_a_district_that_was_run_together_keeps_its_ground(side_px):
+    rows, cols = np.mgrid[:side_px, :side_px]
+    district = trace(((rows % 24 < 12) | (cols < 12)) & ((rows % 24 > 3) | (cols % 20 < 10)))
+    (redrawn,) = square(np.array([district]), FRAME)
+    assert redrawn.is_valid
+    assert redrawn.area == pytest.approx(district.area, rel=1e-3)
+    assert (redrawn & district).area > 0.85 * district.area

@@ -88,5 +88,5 @@ def test_neighbours_that_meet_at_a_seam_stay_apart_and_score_the_mean_of_their_g
 
 
 def test_a_batch_ends_at_a_number_of_corners_too():
-    intricate = Objects(np.array([shapely.box(0, 0, 50_000, 50_000).segmentize(1)]), np.ones(1))
+    intricate = Objects(np.array([shapely.box(0, 0, 20_000, 20_000).segmentize(1)]), np.ones(1))
     assert [len(batch) for batch in in_batches([intricate] * 7)] == [3, 3, 1]

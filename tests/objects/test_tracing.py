@@ -3,7 +3,8 @@ import pytest
 import shapely
 from rasterio.features import shapes
 
-from overflight.objects.tracing import trace
+from overflight.imagery.tiles import Window
+from overflight.objects.tracing import trace, untraced
 
 
 def drawn(*rows):
@@ -48,3 +49,11 @@ def test_random_masks_agree_with_gdal(density):
         assert outline.area == mask.sum()
         assert shapely.get_num_geometries(outline) == len(parts)
         assert outline.equals(shapely.union_all(parts))
+
+
+@pytest.mark.parametrize("window", [Window(0, 0, 50, 60), Window(12, 25, 31, 70), Window(80, 0, 90, 9)])
+def test_outlines_give_their_pixels_back_in_any_window(window):
+    pixels = np.zeros((90, 90), bool)
+    pixels[5:45, 7:57] = np.random.default_rng(0).random((40, 50)) < 0.6
+    overlapping = np.array([trace(pixels[:26]), trace(pixels[25:], 25)])
+    assert (untraced(overlapping, window) == pixels[window.slices]).all()

@@ -14,7 +14,7 @@ from overflight.imagery.ground import Shapes
 
 HEIGHTS = ("height_m", "height_sd_m", "eaves_m")
 BATCH = 20_000  # objects held for one write
-BATCH_CORNERS = 500_000  # or fewer, once they have this many corners
+BATCH_CORNERS = 200_000  # or fewer, once they have this many corners
 
 Origins = NDArray[np.void]  # of `origin_type`
 

@@ -14,6 +14,7 @@ from overflight.labels.area import polygons_in
 from overflight.learning.model import Model
 from overflight.objects.layer import Objects
 from overflight.objects.outlines import fit_for_a_map
+from overflight.objects.tracing import trace, untraced
 
 CELL_PX = 2048
 MARGIN_PX = 32  # a part is redrawn with this much of its neighbours, so that their outlines meet at the cut
@@ -31,11 +32,9 @@ def is_vast(bounds: NDArray[Any]) -> NDArray[np.bool_]:
 def in_cell(pieces: Objects, groups: NDArray[np.int64], cell: Window, model: Model, shape: Shape) -> Objects:
     """The objects that these pieces make. Groups above 0 are regions, of which only the part in the cell is made."""
     reach, is_part = cell.grown(MARGIN_PX).clipped(whole(shape)), groups > 0
-    near = replace(pieces[is_part], outlines=_clipped(pieces.outlines[is_part], reach), regions=groups[is_part])
-    parts = _unions(near, groups[is_part])
-    parts = fit_for_a_map(parts[~shapely.is_empty(parts.outlines)], model, reach)
+    parts = fit_for_a_map(_unions(replace(pieces, regions=groups)[is_part], groups[is_part], reach), model, reach)
     parts = replace(parts, outlines=_clipped(parts.outlines, cell))
-    wholes = fit_for_a_map(_unions(pieces[~is_part], groups[~is_part]), model, whole(shape))
+    wholes = fit_for_a_map(_unions(pieces[~is_part], groups[~is_part], whole(shape)), model, whole(shape))
     return Objects.pooled([wholes, parts[~shapely.is_empty(parts.outlines)]])
 
 
@@ -46,12 +45,19 @@ def _clipped(shapes: Shapes, window: Window) -> Shapes:
     return clipped
 
 
-def _unions(pieces: Objects, groups: NDArray[np.int64]) -> Objects:
-    """Each takes its other columns from its largest piece."""
+def _unions(pieces: Objects, groups: NDArray[np.int64], frame: Window) -> Objects:
+    """As far as the frame. Each takes its other columns from its largest piece.
+
+    They are joined as pixels: a union of outlines with thousands of holes and crumbs takes over ten times as long.
+    """
     order = np.lexsort((-shapely.area(pieces.outlines), groups))
     starts = np.unique(groups[order], return_index=True)[1]
-    outlines = [shapely.union_all(pieces.outlines[members]) for members in np.split(order, starts)[1:]]
-    return replace(pieces[order[starts]], outlines=np.array(outlines, object))
+    outlines = shapely.empty(len(starts))
+    for index, members in enumerate(np.split(order, starts)[1:]):
+        left, top, right, bottom = shapely.total_bounds(pieces.outlines[members]).astype(int).tolist()
+        box = Window(top, left, bottom, right).clipped(frame)
+        outlines[index] = trace(untraced(pieces.outlines[members], box), box.top, box.left)
+    return replace(pieces[order[starts]], outlines=outlines)[~shapely.is_empty(outlines)]
 
 
 def cut_alike(shapes: Shapes, to_grid: Affine, shape: Shape, window: Window) -> Shapes:

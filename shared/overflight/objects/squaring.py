@@ -22,6 +22,9 @@ _SMALL_ROOF_POINTS = 48  # a blob this small is round whatever its roof was, and
 _MOST_MISFIT_PX = 1.8
 _LEAST_STEP_PX = 2.0
 _CORNER_REACH_PX = 5.0
+# Past these it is no building, but a district that a poor model ran together.
+_LONGEST_OUTLINE_PX = 20_000  # the search for walls takes about a kilobyte for each
+_MOST_WALLS = 200  # of a ring: finding its corners takes quadratic time
 
 
 class _Wall(NamedTuple):
@@ -39,10 +42,11 @@ def square(outlines: Outlines, frame: Frame) -> Outlines:
     Round and irregular roofs are only simplified. `frame` is the image's edge (xmin, ymin, xmax, ymax): a roof that it
     cuts stays flush with it, and the cut has no say in the roof's direction.
     """
-    squared = redraw(outlines, frame, _footprints)
+    squared, is_loose = outlines.copy(), shapely.length(outlines) > _LONGEST_OUTLINE_PX
+    squared[~is_loose] = redraw(outlines[~is_loose], frame, _footprints)
     # A straightened wall can run through a courtyard that lay close behind it.
-    breached = _count_holes(squared) < _count_holes(outlines)
-    squared[breached] = redraw(outlines[breached], frame, _unsquared)
+    is_loose |= _count_holes(squared) < _count_holes(outlines)
+    squared[is_loose] = redraw(outlines[is_loose], frame, _unsquared)
     return squared
 
 
@@ -65,6 +69,7 @@ def _footprints(rings: Rings) -> Rings:
     misfit = np.bincount(walls.ring, walls.misfit) / np.bincount(walls.ring, walls.length_px)
     walled = agreement > np.where(_roundness(relaxed) > _MOST_ROUNDNESS, _CLEAR_AGREEMENT, _LEAST_AGREEMENT)
     straight = (walled | (rings.sizes < _SMALL_ROOF_POINTS)) & (misfit < _MOST_MISFIT_PX**2)
+    straight &= np.bincount(walls.ring) <= _MOST_WALLS
 
     columns = walls.start, walls.centre, walls.heading, walls.length_px, walls.square, walls.cut
     rows = list(map(_Wall, *(column.tolist() for column in columns)))

@@ -6,6 +6,9 @@ import shapely
 from numpy.typing import NDArray
 from shapely import MultiPolygon, Polygon
 
+from overflight.imagery.ground import Shapes
+from overflight.imagery.tiles import Window
+
 # OpenCV walks through pixel centres. Cut into cells, a pixel has each cell nearest to one of its corners, so a walk
 # through the cells rounds to a walk along its edges. Four across leave a corner marked when one cell is taken out.
 _CELLS_ACROSS, _CELLS_DOWN = 4, 2
@@ -43,6 +46,24 @@ def trace(mask: NDArray[np.bool_], row: int = 0, col: int = 0) -> Polygon | Mult
     shell_first = np.lexsort((shapely.is_ccw(rings), part))
     polygons = shapely.polygons(rings[shell_first], indices=part[shell_first])
     return polygons[0] if len(polygons) == 1 else shapely.multipolygons(polygons)
+
+
+def untraced(outlines: Shapes, window: Window) -> NDArray[np.bool_]:
+    """The pixels of a window that lie in any of the outlines that `trace` gave."""
+    mask = np.zeros(window.shape, bool)
+    for outline, (left, top, right, bottom) in zip(
+        outlines, shapely.bounds(outlines).astype(int).tolist(), strict=True
+    ):
+        box = Window(top, left, bottom, right).clipped(window)
+        rows, cols = box.shape
+        xy, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(outline)), return_index=True)
+        upright = np.flatnonzero((ring[1:] == ring[:-1]) & (xy[1:, 0] == xy[:-1, 0]))
+        x, y = (xy[np.append(upright, upright + 1)] - (box.left, box.top)).clip(0, (cols, rows)).astype(np.intp).T
+        # A pixel is inside if an odd number of these edges' ends lie above it and to its left.
+        ends = np.zeros((rows + 1, cols + 1), bool)
+        np.logical_xor.at(ends, (y, x), True)
+        mask[box.within(window).slices] |= np.logical_xor.accumulate(np.logical_xor.accumulate(ends), 1)[:-1, :-1]
+    return mask
 
 
 def _cut_corner_contacts(cells: NDArray[np.generic], parts: NDArray[np.int32]) -> None:

@@ -52,7 +52,8 @@ def tiling_of(raster: Raster, options: Options) -> tuple[Model, Grid, Tiling]:
 
 
 def image_for_model(unit: Unit, number: int) -> Raster:
-    return inputs.image(unit, number).stretched_like(options_of(unit.spec).loaded.about.stretch)
+    about = options_of(unit.spec).loaded.about
+    return inputs.image(unit, number).stretched_like(about.stretch, about.levels)
 
 
 def cells_in(area: Layer | None, grid: Grid) -> list[int]:
