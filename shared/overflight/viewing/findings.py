@@ -15,7 +15,7 @@ from overflight.imagery.ground import moved
 from overflight.imagery.raster import Grid
 from overflight.labels.vectors import Layer
 from overflight.objects.export import Columns
-from overflight.objects.layer import HEIGHTS, Objects, Origins, origin_type
+from overflight.objects.layer import BATCH, BATCH_CORNERS, HEIGHTS, Objects, Origins, origin_type
 from overflight.viewing import tables
 from overflight.viewing.geojson import collection, simplified
 from overflight.viewing.levels import TILE_PX, Levels
@@ -24,11 +24,17 @@ from overflight.viewing.shapes import TOLERANCE_PX, StoredShapes
 
 HEADER_FILE, RECORDS_FILE, ORIGINS_FILE, AREA_FILE = "findings.json", "objects.bin", "origins.bin", "area.gpkg"
 RECORD = np.dtype(
-    [("score", "<f8"), ("standing", "<f8"), ("steps", "u1"), ("area_m2", "<f8"), ("heights_m", "<f8", (len(HEIGHTS),))]
+    [
+        ("score", "<f8"),
+        ("standing", "<f8"),
+        ("steps", "u1"),
+        ("area_m2", "<f8"),
+        ("heights_m", "<f8", (len(HEIGHTS),)),
+        ("region", "<i8"),  # of a part, or 0
+    ]
 )
 HUNDREDTHS = np.arange(101) / 100
 _FINE_STEPS = np.arange(10_001) / 10_000
-_BATCH = 20_000
 _MOST_TILES = 400
 
 
@@ -109,7 +115,7 @@ class Findings:
         self.folder, self.summary, self._levels = folder, self.header.summary, Levels(self.header.grid.raster)
 
     def __len__(self) -> int:
-        return self.summary.counts[0]
+        return len(self.records)
 
     @cached_property
     def records(self) -> NDArray[np.void]:
@@ -137,8 +143,11 @@ class Findings:
 
     def objects(self, ids: NDArray[np.int64]) -> Objects:
         """In the pixels of `header.grid`."""
-        records = self.records[ids]
-        return Objects(self._shapes.whole(ids), records["score"], records["heights_m"], self.origins[ids])
+        return self._objects(ids, self._shapes)
+
+    def _objects(self, ids: NDArray[np.int64], shapes: StoredShapes) -> Objects:
+        own = self.records[ids]
+        return Objects(shapes.whole(ids), own["score"], own["heights_m"], self.origins[ids], regions=own["region"])
 
     def ids_in(self, bounds: Sequence[float], least_score: float) -> NDArray[np.int64]:
         """Of the objects in the tiles of outlines that a box of the image's pixels touches."""
@@ -159,8 +168,11 @@ class Findings:
 
     def batches(self, least_score: float) -> Iterator[Objects]:
         """All that stand at least this high, in at least one batch."""
-        for first in range(0, max(len(self), 1), _BATCH):
-            yield self.objects(first + np.flatnonzero(self.records["standing"][first : first + _BATCH] >= least_score))
+        for first in range(0, max(len(self), 1), BATCH):
+            ids = first + np.flatnonzero(self.records["standing"][first : first + BATCH] >= least_score)
+            batch = np.cumsum(self._shapes.corners(ids)) // BATCH_CORNERS
+            for some in np.split(ids, np.flatnonzero(np.diff(batch)) + 1):
+                yield self._objects(some, self._shapes.anew())
 
     def outlines(self, level: int, x: int, y: int) -> bytes | None:
         """GeoJSON in the image's pixels. Level 0 is not simplified, since a map can zoom in past it."""

@@ -58,7 +58,7 @@ def write_shading(folder: Path, shapes: StoredShapes, steps: NDArray[np.uint8], 
         if not shapes.may_reach(level, x, y):
             return _Cover(np.empty(0, np.int64), np.empty(0))
         if level == finest:
-            ids, outlines = shapes.in_tile(level, x, y)
+            ids, outlines = shapes.anew().in_tile(level, x, y)
             corner = np.array([x, y]) * TILE_PX
             owner, rows, cols, shares = _pixels(shapely.transform(outlines, lambda xy: xy / 2**level - corner))
             found = _Cover.of(rows, cols, _STEPS - steps[ids][owner].astype(np.int64), shares)

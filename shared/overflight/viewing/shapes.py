@@ -5,6 +5,7 @@ corners is also cut along the map's tiles beforehand, so that no tile has to rea
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,8 @@ def _meet(boxes: NDArray[Any], bounds: NDArray[np.int64]) -> NDArray[np.bool_]:
 
 
 def _clipped(shape: Any, level: int, x: int, y: int) -> Any:
-    parts = shapely.get_parts(shapely.intersection(shape, shapely.box(*_bounds(level, x, y, _MARGIN_PX))))
+    box = shapely.box(*_bounds(level, x, y, _MARGIN_PX))
+    parts = shapely.get_parts(shape if box.covers(shape.envelope) else shape & box)
     return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
 
 
@@ -91,6 +93,7 @@ def append_shapes(folder: Path, grid: Grid, outlines: Shapes, first: int) -> Non
 
 class StoredShapes:
     def __init__(self, folder: Path, grid: Grid) -> None:
+        self._folder, self._grid = folder, grid
         self._to_level = ~Levels(grid.raster).grid.to_image @ grid.to_image
         self._entries, self._wkb = (
             tables.mapped(folder / "outlines.bin", _ENTRY),
@@ -98,6 +101,14 @@ class StoredShapes:
         )
         self._cuts, self._cut_wkb = tables.mapped(folder / "cuts.bin", _CUT), tables.mapped(folder / "cuts.wkb")
         self._blocks = tables.mapped(folder / "blocks.bin", _BLOCKS)
+
+    def anew(self) -> "StoredShapes":
+        """For a pass over all outlines: what was read stays in the process's memory for as long as it is mapped."""
+        return StoredShapes(self._folder, self._grid)
+
+    def corners(self, ids: Ids) -> NDArray[np.int64]:
+        """Roughly, from the 16 bytes that each takes."""
+        return np.asarray(np.diff(self._entries["span"][ids])[:, 0] // 16)
 
     def whole(self, ids: Ids) -> Shapes:
         """As they were stored, in the pixels of their grid."""
@@ -113,7 +124,7 @@ class StoredShapes:
         ids = (blocks["first"][:, None] + np.arange(_BLOCK))[np.arange(_BLOCK) < blocks["count"][:, None]]
         ids = ids[_meet(self._entries["box"][ids], bounds)]
         is_cut = self._entries["is_cut"][ids]
-        cuts = self._cuts_for(level, x, y) if is_cut.any() else self._cuts[:0]
+        cuts = self._cuts_for(ids[is_cut], level, x, y)
         whole = moved(self.whole(ids[~is_cut]), self._to_level)
         shapes = np.concatenate([whole, shapely.from_wkb(tables.blobs(self._cut_wkb, cuts["span"]))])
         ids, boxes, far = (
@@ -126,9 +137,10 @@ class StoredShapes:
         reaches = shapely.intersects(shapely.box(*bounds), shapes)
         return ids[reaches], shapes[reaches]
 
-    def _cuts_for(self, level: int, x: int, y: int) -> NDArray[np.void]:
-        up = self._cuts["level"] - level
-        serves = (up == 0) | ((up > 0) & self._cuts["is_leaf"])
-        return np.asarray(
-            self._cuts[serves & (self._cuts["x"] == x >> up.clip(0)) & (self._cuts["y"] == y >> up.clip(0))]
-        )
+    def _cuts_for(self, ids: Ids, level: int, x: int, y: int) -> NDArray[np.void]:
+        owners = self._cuts["id"]  # ascending
+        own = (self._cuts[bisect_left(owners, id) : bisect_left(owners, id + 1)] for id in ids.tolist())
+        cuts = np.concatenate([self._cuts[:0], *own])
+        up = cuts["level"] - level
+        serves = (up == 0) | ((up > 0) & cuts["is_leaf"])
+        return np.asarray(cuts[serves & (cuts["x"] == x >> up.clip(0)) & (cuts["y"] == y >> up.clip(0))])

@@ -53,7 +53,8 @@ def store_findings(folder: Path, model: Model, grid: Grid, batches: Iterable[Obj
             records["score"], records["standing"] = objects.scores, standings(objects, tally.threshold)
             records["steps"] = np.searchsorted(tally.steps, records["standing"], "right")
             records["area_m2"], records["heights_m"] = grid.areas_m2(objects.outlines), objects.heights_or_nan_m
-            append_shapes(folder, grid, objects.outlines, int(tally.counts.sum()))
+            records["region"] = objects.regions_or_0
+            append_shapes(folder, grid, objects.outlines, tally.stored)
             tables.append(folder / RECORDS_FILE, records)
             tables.append(folder / ORIGINS_FILE, objects.origins)
             tally.add(objects, records)
@@ -97,11 +98,15 @@ class _Tally:
         self._in_tiles = np.zeros([-(-side // TILE_PX) for side in self._levels.grid.shape], np.float32)
         self._names = model.about.judge.features
         self._columns = list(map(feature_names(model).index, self._names))
+        self.stored, self._regions = 0, np.zeros(1, np.int64)
         self._judged, self._sums = 0, np.zeros(len(self._names))
 
     def add(self, objects: Objects, records: NDArray[np.void]) -> None:
         assert objects.origins is not None
-        self.counts += np.bincount(records["steps"] - 1, minlength=len(self.steps))
+        regions, firsts = np.unique(records["region"], return_index=True)
+        counted = np.append(np.flatnonzero(records["region"] == 0), firsts[~np.isin(regions, self._regions)])
+        self.stored, self._regions = self.stored + len(objects), np.union1d(self._regions, regions)
+        self.counts += np.bincount(records["steps"][counted] - 1, minlength=len(self.steps))
         self._areas_m2 += np.bincount(records["steps"] - 1, records["area_m2"], len(self.steps))
         tiles = apply(self._to_level, centres(objects.outlines))[:, ::-1] // TILE_PX
         np.add.at(self._in_tiles, tuple(tiles.astype(int).clip(0, np.array(self._in_tiles.shape) - 1).T), 1)
@@ -128,7 +133,7 @@ class _Tally:
             area_m2=round(areas_m2[own], 2),
             counts=counts[hundredths].tolist(),
             areas_m2=areas_m2[hundredths].round(2).tolist(),
-            outline_level=self._levels.top if counts[0] <= _FEW else self._outline_level(),
+            outline_level=self._levels.top if self.stored <= _FEW else self._outline_level(),
         )
 
     def _outline_level(self) -> int:
