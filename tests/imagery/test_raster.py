@@ -9,6 +9,7 @@ from material import write_image
 from overflight.errors import ImageError, InputError
 from overflight.imagery.ground import apply
 from overflight.imagery.raster import describe, find_images
+from overflight.imagery.reading import ImageReading
 
 RGB = np.full((40, 60, 3), 9, np.uint8)
 
@@ -83,3 +84,19 @@ def test_folders_give_their_visible_images_once(tmp_path):
 def test_images_with_one_stem_are_told_apart(tmp_path, stems):
     rasters = find_images([write_image(tmp_path / name, RGB) for name in stems])
     assert {str(raster.file.path.relative_to(tmp_path)): raster.stem for raster in rasters} == stems
+
+
+def test_bands_that_cannot_be_told_ask_for_the_flag(tmp_path):
+    grey, deep = RGB[..., 0], np.zeros((9, 9, 4), np.uint16)
+    for pixels, example in ((grey, "1,1,1"), (deep, "1,2,3")):
+        path = write_image(tmp_path / "a.tif", pixels)
+        with pytest.raises(ImageError, match=f"--bands.* {example}"):
+            describe(path).with_bands(3, "the model")
+        assert len(describe(path, None, ImageReading(bands=example)).with_bands(3, "the model").bands) == 3
+
+
+@pytest.mark.parametrize(("width_m", "height_m"), [(0.5, 0.5), (0.01, 3)])
+def test_imagery_far_too_coarse_is_refused_with_both_figures(tmp_path, width_m, height_m):
+    raster = describe(write_image(tmp_path / "a.tif", RGB, transform=Affine(width_m, 0, 5e5, 0, -height_m, 5e6)))
+    with pytest.raises(ImageError, match=f"{height_m} m wide, but the model works at 0.1 m"):
+        raster.refuse_if_coarser_than(0.1, "the model")

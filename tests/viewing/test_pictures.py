@@ -71,7 +71,7 @@ def test_parts_that_were_drawn_apart_meet(tmp_path, monkeypatch):
 
 def test_a_deep_image_is_shown_stretched(tmp_path):
     pictures = added(write_image(tmp_path / "a.tif", WAVES * np.uint16(40) + 500, **TILED), tmp_path / "out")
-    assert_every_level_shows(pictures, ((WAVES - 28.0) * 255 / 199).clip(0, 255).astype(np.uint8))
+    assert_every_level_shows(pictures, (24 + (WAVES - 28.0) * 220 / 199).astype(np.uint8))
 
 
 def test_a_fourth_band_shows_only_in_false_colour(tmp_path):

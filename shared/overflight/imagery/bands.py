@@ -10,7 +10,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 from overflight.errors import ImageError
 from overflight.files import Data
 from overflight.imagery.datasets import SEQUENTIAL_DRIVERS, Dataset
-from overflight.imagery.reading import Reading
+from overflight.imagery.reading import ImageReading
 from overflight.imagery.tiles import Window, whole
 from overflight.imagery.turns import UNTURNED, Turn
 
@@ -42,7 +42,7 @@ class Bands(NamedTuple):
     storage: Storage
 
 
-def bands_of(dataset: Dataset, path: Path, reading: Reading) -> Bands:
+def bands_of(dataset: Dataset, path: Path, reading: ImageReading) -> Bands:
     tags = dict(zip(dataset.indexes, (tag.name for tag in dataset.colorinterp), strict=True))
     alpha = next((band for band in reversed(tags) if tags[band] == "alpha" and len(tags) > 1), None)
     if alpha and (alpha in (reading.bands or ()) or _is_measured(dataset, alpha)):
@@ -94,7 +94,7 @@ def _is_measured(dataset: Dataset, band: int) -> bool:
     return len(counts) > 8 and bool(counts.max() < counts.sum() / 2)
 
 
-def _storage(dataset: Dataset, reading: Reading, colours: list[int], alpha: int | None) -> Storage:
+def _storage(dataset: Dataset, reading: ImageReading, colours: list[int], alpha: int | None) -> Storage:
     flags, structure = set(dataset.mask_flag_enums[colours[0] - 1]), dataset.tags(ns="IMAGE_STRUCTURE")
     has_palette = dataset.colorinterp[0] == ColorInterp.palette
     has_mask = flags.isdisjoint({MaskFlags.all_valid, MaskFlags.alpha, MaskFlags.nodata})

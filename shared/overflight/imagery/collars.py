@@ -17,13 +17,13 @@ from overflight.imagery.tiles import Shape, Window, whole
 from overflight.imagery.windows import Raw
 
 Flags = NDArray[np.bool_]
-Boxes = NDArray[np.intp]  # (n, 4), each as a `Window`
 
 CORNER_PX = 8
 _BLACK_PX, _BLACK_AT_EDGE_PX = 128, 32  # nothing that is mapped is pure black, so little is lost by a wrong guess
 _WHITE_M, _WHITE_PX = 200, 2048  # a roof in glare is pure white
 _FRINGE_PX, _FRINGE_LEVELS = 16, 24  # JPEG's noise fills a block of 16 pixels
 _LOSSY_LEVELS = 1
+_PADDING = 2
 
 
 @dataclass(frozen=True)
@@ -42,47 +42,48 @@ class Collar:
 
     def within(self, window: Window, raw: Raw) -> Flags | None:
         """None if the window holds none of it. A patch is judged whole, so every window gives the same answer."""
-        coloured = self.coloured(raw)
-        if not coloured.any():
+        if not (seeds := self._seeds(raw)):
             return None
-        _, ids, stats, _ = cv2.connectedComponentsWithStats(coloured.view(np.uint8))
-        corners = stats[:, 1::-1] + np.array(window[:2])
-        boxes = np.hstack([corners, corners + stats[:, 3:1:-1]])
-        is_padding, is_cut = self._is_padding(boxes), self._is_cut(boxes, window)
-        is_padding[0] = is_cut[0] = False  # all that has another colour
-        for number in np.flatnonzero(is_cut & ~is_padding).tolist():
-            box = Window(*boxes[number].tolist())
-            first = int(np.argmax(ids[box.within(window).slices][0] == number))
-            is_padding[number] = self._turns_out_padding(box, (box.top, box.left + first))
-        return self._with_fringe(is_padding[ids], raw) if is_padding.any() else None
+        plane = self.coloured(raw).view(np.uint8)
+        filled = np.zeros(np.add(plane.shape, 2), np.uint8)  # as OpenCV wants it: with a rim
+        for row, col in seeds:
+            if not filled[row + 1, col + 1]:
+                box = _flooded(plane, filled, row, col).moved(window.top, window.left)
+                if self._is_padding(box, window, (row + window.top, col + window.left)):
+                    cv2.floodFill(plane, None, (col, row), (_PADDING,), flags=8)
+        padding = plane == _PADDING
+        return self._with_fringe(padding, raw) if padding.any() else None
 
-    def _is_padding(self, boxes: Boxes) -> Flags:
-        anywhere_px, at_edge_px = float(_BLACK_PX), float(_BLACK_AT_EDGE_PX)
+    @property
+    def _least_px(self) -> tuple[float, float]:
+        """The extent from which a patch is padding: anywhere, and at the image's edge."""
         if self.colour == WHITE:
-            anywhere_px, at_edge_px = min(_WHITE_M / self.resolution_m, _WHITE_PX), min(self.shape) / 4
-        extent_px = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
-        at_edges = (boxes[:, :2] == 0) | (boxes[:, 2:] == self.shape)
-        at_edge, in_corner = at_edges.any(axis=1), at_edges.all(axis=1)
-        large = (extent_px >= anywhere_px) | (at_edge & (extent_px >= at_edge_px))
-        return np.asarray(large | (in_corner & (extent_px >= CORNER_PX)))
+            return min(_WHITE_M / self.resolution_m, _WHITE_PX), min(self.shape) / 4
+        return _BLACK_PX, _BLACK_AT_EDGE_PX
 
-    def _is_cut(self, boxes: Boxes, window: Window) -> Flags:
-        """Whether a patch may go on outside the window."""
-        return np.asarray(((boxes == window) & (np.array(window) != whole(self.shape))).any(axis=1))
+    def _seeds(self, raw: Raw) -> list[tuple[int, int]]:
+        """Padding must reach the window's rim or cross one of a few lines, so clean ground is hardly looked at."""
+        step = max(int(self._least_px[0]), 1)
+        rows, cols = (np.append(np.arange(0, side, step), side - 1) for side in raw.valid.shape)
+        on_rows = np.nonzero(self.coloured(Raw(raw.values[rows], raw.valid[rows])))
+        on_cols = np.nonzero(self.coloured(Raw(raw.values[:, cols], raw.valid[:, cols])))
+        down, across = np.append(rows[on_rows[0]], on_cols[0]), np.append(on_rows[1], cols[on_cols[1]])
+        return list(zip(down.tolist(), across.tolist(), strict=True))
 
-    def _turns_out_padding(self, box: Window, seed: tuple[int, int]) -> bool:
+    def _is_padding(self, box: Window, seen: Window, seed: tuple[int, int]) -> bool:
+        """For a patch that fills `box` of what was `seen`. It is followed outside until the answer is sure."""
+        (anywhere_px, at_edge_px), image = self._least_px, whole(self.shape)
         while True:
-            around = box.grown(max(*box.shape, 16) // 2).clipped(whole(self.shape))
-            plane, start = (
-                self.coloured(self.read(around)).view(np.uint8),
-                (seed[1] - around.left, seed[0] - around.top),
-            )
-            if not plane[start[::-1]]:  # resampling rounded it otherwise this time
+            edges = (box.top == 0 or box.bottom == image.bottom) + (box.left == 0 or box.right == image.right)
+            if max(box.shape) >= min((anywhere_px, at_edge_px, CORNER_PX)[: edges + 1]):
+                return True
+            if not any(side == limit != edge for side, limit, edge in zip(box, seen, image, strict=True)):
                 return False
-            left, top, cols, rows = cv2.floodFill(plane, None, start, (2,), flags=8)[3]
-            box = Window(top, left, top + rows, left + cols).moved(around.top, around.left)
-            if (is_padding := self._is_padding(np.array([box]))[0]) or not self._is_cut(np.array([box]), around)[0]:
-                return bool(is_padding)
+            seen = box.grown(max(*box.shape, 16) // 2).clipped(image)
+            plane, row, col = self.coloured(self.read(seen)).view(np.uint8), seed[0] - seen.top, seed[1] - seen.left
+            if not plane[row, col]:  # resampling rounded it otherwise this time
+                return False
+            box = _flooded(plane, None, row, col).moved(seen.top, seen.left)
 
     def _with_fringe(self, padding: Flags, raw: Raw) -> Flags:
         """With the pixels that compression or resampling mixed from padding and ground."""
@@ -94,14 +95,17 @@ class Collar:
         return _grown(padding, mixed_px)
 
 
+def _flooded(plane: NDArray[np.uint8], filled: NDArray[np.uint8] | None, row: int, col: int) -> Window:
+    """The box of the patch that holds a pixel, which is noted in `filled`."""
+    left, top, cols, rows = cv2.floodFill(plane, filled, (col, row), (1,), flags=8 | cv2.FLOODFILL_MASK_ONLY)[3]
+    return Window(top, left, top + rows, left + cols)
+
+
 def _near(values: NDArray[Any], colour: int, levels: int) -> Flags:
-    """In every band. Most windows have no such pixel, which their first band shows."""
-    found = np.ones(values.shape[:2], bool)
-    for band in np.moveaxis(values, 2, 0):
-        found &= band == colour if not levels else band >= colour - levels if colour else band <= levels
-        if not found.any():
-            break
-    return found
+    """In every band."""
+    if values.dtype == np.uint8 and (bands := values.shape[2]) <= 4:
+        return np.asarray(cv2.inRange(values, (colour - levels,) * bands, (colour + levels,) * bands) > 0)
+    return np.asarray(((values >= colour - levels) & (values <= colour + levels)).all(axis=2))
 
 
 def _grown(flags: Flags, by_px: int) -> Flags:

@@ -1,6 +1,6 @@
 """Reading windows of pixels, at any resolution, as 8-bit values with a validity mask."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache, partial
 from pathlib import Path
@@ -18,11 +18,11 @@ from overflight.imagery.datasets import copy_tiled, opened
 from overflight.imagery.members import MosaicWindows, copy_of_member
 from overflight.imagery.places import warped
 from overflight.imagery.raster import Grid, Raster
-from overflight.imagery.stretches import stretch_of, stretched
+from overflight.imagery.stretches import Stretch, ends_of, evident_stretch, marker_in, stretch_between, stretched
 from overflight.imagery.tiles import Tiling, Window
 from overflight.imagery.windows import FileWindows, Raw, part_of
 
-_SAMPLED_WINDOWS = 256
+_SAMPLED_WINDOWS, _SAMPLED_IMAGES = 256, 9
 
 Windows = FileWindows | MosaicWindows
 
@@ -51,7 +51,11 @@ def prepared(raster: Raster, folder: Path, report: Callable[[float], None] = lam
     if raster.needs_stretch or raster.needs_quantiles:
         values = _sample(raster)
         if raster.needs_stretch:
-            raster = raster.model_copy(update={"stretch": stretch_of(values.ravel())})
+            if raster.storage.fills and raster.storage.nodata is None and (marker := marker_in(values)) is not None:
+                raster, values = raster.with_nodata(marker), values[(values != marker).any(axis=1)]
+            evident = evident_stretch(values.ravel())
+            ends = None if evident else ends_of(values)
+            raster = raster.model_copy(update={"stretch": stretch_between(ends) if ends else evident, "ends": ends})
         if raster.needs_quantiles:
             raster = raster.model_copy(update={"quantiles": tuple(map(tuple, quantiles_of(values).tolist()))})
     return raster
@@ -67,19 +71,29 @@ def _copied(raster: Raster, folder: Path, report: Callable[[float], None]) -> Pa
     return folder
 
 
-def _sample(raster: Raster) -> NDArray[np.float64]:
+def _sample(raster: Raster, count: int = _SAMPLED_WINDOWS) -> NDArray[np.float64]:
     """Valid pixels from all over the scene, as (pixels, bands). The search goes on where most ground is missing."""
     tiling, grid, step = Tiling(raster.shape, 256), raster.grid(), 7 * max(len(raster.bands) // 4, 1)
-    order = np.random.default_rng(0).choice(len(tiling), min(len(tiling), 16 * _SAMPLED_WINDOWS), replace=False)
+    order = np.random.default_rng(0).choice(len(tiling), min(len(tiling), 16 * count), replace=False)
     found: list[NDArray[Any]] = []
     with opened_pixels(raster) as windows:
-        for first in range(0, len(order), _SAMPLED_WINDOWS):
-            for index in sorted(order[first : first + _SAMPLED_WINDOWS].tolist()):
+        for first in range(0, len(order), count):
+            for index in sorted(order[first : first + count].tolist()):
                 values, valid = _read_raw(windows, grid, tiling[index].core)
                 found.append(values[valid][::step].copy())
-            if sum(len(each) > 0 for each in found) >= _SAMPLED_WINDOWS // 8:
+            if sum(len(each) > 0 for each in found) >= count // 8:
                 break
     return np.concatenate(found).astype(np.float64)
+
+
+def levels_of(rasters: Sequence[Raster]) -> Stretch | None:
+    """The usual ends of the 8-bit ones among these `prepared` images, which a model gives to deeper images later."""
+    own = [raster for raster in rasters if raster.stretch is None]
+    samples = (_sample(raster, _SAMPLED_WINDOWS // 16) for raster in own[:: len(own) // _SAMPLED_IMAGES + 1])
+    if not (ends := [ends_of(values) for values in samples if values.size]):
+        return None
+    dark, bright = np.median(ends, axis=0).tolist()
+    return dark, bright
 
 
 def quantiles_of(values: NDArray[Any]) -> Quantiles:

@@ -22,8 +22,9 @@ from overflight.imagery.limits import refuse_too_large, refuse_unusable
 from overflight.imagery.listing import distinct_stems, image_paths
 from overflight.imagery.members import Mosaic
 from overflight.imagery.places import place_of, warped
-from overflight.imagery.reading import AS_SAVED, Reading
+from overflight.imagery.reading import AS_SAVED, ImageReading
 from overflight.imagery.stretches import Stretch as Stretch
+from overflight.imagery.stretches import stretch_between
 from overflight.imagery.tiles import Shape, whole
 from overflight.imagery.turns import UNTURNED, Turn, north_up
 
@@ -47,6 +48,7 @@ class Raster(Data):
     needs_shadows: bool = False  # set where the sun's azimuth is wanted and must be estimated
     angles: Angles = UNKNOWN
     stretch: Stretch | None = None
+    ends: Stretch | None = None  # of its values, if only they could tell its stretch
     quantiles: tuple[tuple[float, ...], ...] | None = None  # of each band, before the stretch
     copy_path: Path | None = None  # the same pixels, in tiles. Of a mosaic, a folder
     storage: Storage = Storage()
@@ -82,7 +84,8 @@ class Raster(Data):
     @property
     def from_file(self) -> Affine:
         """From the pixels that other tools count in the file."""
-        return ~self._file_turn.to_stored(self.file_shape)
+        inverse: Affine = ~self._file_turn.to_stored(self.file_shape)
+        return inverse
 
     def mask_turn(self, mask: Dataset) -> Turn:
         """What lays a mask on this image."""
@@ -125,6 +128,16 @@ class Raster(Data):
             )
         return self.model_copy(update={"bands": self.bands[:count]})
 
+    def with_nodata(self, value: float) -> "Raster":
+        def marked(storage: Storage) -> Storage:
+            return storage.model_copy(update={"nodata": value})
+
+        mosaic = self.mosaic
+        if mosaic:
+            kinds = tuple(kind.model_copy(update={"storage": marked(kind.storage)}) for kind in mosaic.kinds)
+            mosaic = mosaic.model_copy(update={"kinds": kinds})
+        return self.model_copy(update={"storage": marked(self.storage), "mosaic": mosaic})
+
     def measured(self, needs_quantiles: bool, needs_shadows: bool = False) -> "Raster":
         needs_shadows &= self.angles.sun_azimuth_deg is None
         return self.model_copy(update={"needs_quantiles": needs_quantiles, "needs_shadows": needs_shadows})
@@ -140,14 +153,15 @@ class Raster(Data):
             angles = angles.completed_by(by_time)
         return self.model_copy(update={"angles": angles})
 
-    def stretched_like(self, stretch: Stretch | None) -> "Raster":
+    def stretched_like(self, stretch: Stretch | None, levels: Stretch | None = None) -> "Raster":
         """Images of one sensor share a stretch, or a tile of dark forest would be as bright as a town.
 
-        Values of quite another range are from another sensor, and keep their own.
+        Values of quite another range are from another sensor, and keep their own. For a model that learned from 8
+        bits, they are spread over the `levels` that it saw.
         """
         if self.stretch and stretch and 1 / 8 <= self.stretch[1] / (stretch[1] or 1) <= 2:
             return self.model_copy(update={"stretch": stretch})
-        return self
+        return self.model_copy(update={"stretch": stretch_between(self.ends, levels)}) if self.ends and levels else self
 
     def refuse_if_coarser_than(self, resolution_m: float, reader: str) -> None:
         # Pixels in degrees are oblong. Up to twice as long as wide, their mean side counts.
@@ -195,7 +209,7 @@ def common_stretch(rasters: Iterable[Raster]) -> Stretch | None:
     return (min(ends), max(ends)) if ends else None
 
 
-def describe(path: Path, resolution_m: float | None = None, reading: Reading = AS_SAVED) -> Raster:
+def describe(path: Path, resolution_m: float | None = None, reading: ImageReading = AS_SAVED) -> Raster:
     """Read an image's header. `resolution_m` counts only where the image has no CRS."""
     file = File.at(path, ImageError)
     with opened(path) as dataset:
@@ -205,6 +219,7 @@ def describe(path: Path, resolution_m: float | None = None, reading: Reading = A
         pixel_m, warped_to = place.pixel_m(resolution_m, path), place.crs if place.is_warped else None
         with warped(dataset, warped_to) as view:
             bands, has_rgb, storage = bands_of(view, path, reading)
+            bits = dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", "")
             overviews = view.overviews(1) if reading.mosaic else ()
         return Raster(
             file=file,
@@ -215,6 +230,7 @@ def describe(path: Path, resolution_m: float | None = None, reading: Reading = A
             crs=place.crs,
             pixel_m=pixel_m,
             needs_stretch=storage.dtype != "uint8",
+            stretch=(0, 2 ** int(bits) - 1) if bits in list("1234567") and not storage.has_palette else None,
             needs_copy=is_slow_by_window(dataset, reading.mosaic),
             angles=angles_from_tags(dataset.tags(), place.transform, place.crs, place.shape),
             storage=storage.model_copy(update={"turn": place.turn, "warped_to": warped_to}),
@@ -222,7 +238,9 @@ def describe(path: Path, resolution_m: float | None = None, reading: Reading = A
         )
 
 
-def find_images(paths: Iterable[Path], resolution_m: float | None = None, reading: Reading = AS_SAVED) -> list[Raster]:
+def find_images(
+    paths: Iterable[Path], resolution_m: float | None = None, reading: ImageReading = AS_SAVED
+) -> list[Raster]:
     """The images at these files and folders, each once, and each with a stem of its own."""
     if resolution_m is not None and not 0 < resolution_m < np.inf:
         raise InputError(f"--resolution is the metres that a pixel spans, so it must be above 0, not {resolution_m}.")

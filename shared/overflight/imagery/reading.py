@@ -12,7 +12,7 @@ from overflight.files import Data
 from overflight.imagery.references import crs_leads_elsewhere
 
 
-class Reading(Data):
+class ImageReading(Data):
     """Each field also takes the text of its flag."""
 
     bands: tuple[int, ...] | None = None  # counted from 1, in the order in which a model gets them
@@ -61,4 +61,5 @@ class Reading(Data):
         return text
 
 
-AS_SAVED = Reading()
+AS_SAVED = ImageReading()
+Reading = ImageReading

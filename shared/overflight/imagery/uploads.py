@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from overflight.errors import ImageError, InputError
 from overflight.imagery.datasets import SELF_CONTAINED_ENDINGS
 from overflight.imagery.raster import Raster, describe
-from overflight.imagery.reading import AS_SAVED, Reading
+from overflight.imagery.reading import AS_SAVED, ImageReading
 
 UPLOAD_ENDINGS = SELF_CONTAINED_ENDINGS
 MAX_SIDECAR_BYTES = 16 * 2**20  # GDAL reads one whole, each time that it opens the image
@@ -31,7 +31,7 @@ def sidecar_name(name: str, image_name: str) -> str | None:
     return next((own for own in sidecar_names(image_name) if own.lower() == name.lower()), None)
 
 
-def check_upload(path: Path, resolution_m: float | None = None, reading: Reading = AS_SAVED) -> Raster:
+def check_upload(path: Path, resolution_m: float | None = None, reading: ImageReading = AS_SAVED) -> Raster:
     """Read the header of an image that lies in a folder of its own, with its sidecars."""
     if path.suffix.lower() not in UPLOAD_ENDINGS:
         raise ImageError(f"{path.name} is not a self-contained image (a file ending in {', '.join(UPLOAD_ENDINGS)}).")
@@ -41,7 +41,7 @@ def check_upload(path: Path, resolution_m: float | None = None, reading: Reading
     return check_image(path, resolution_m, reading)
 
 
-def check_image(path: Path, resolution_m: float | None, reading: Reading = AS_SAVED) -> Raster:
+def check_image(path: Path, resolution_m: float | None, reading: ImageReading = AS_SAVED) -> Raster:
     """`describe`, for someone who filled in a form."""
     if resolution_m is not None and not 0 < resolution_m < math.inf:
         raise ImageError(f"The metres that a pixel of {path.name} spans must be above 0, not {resolution_m}.")
