@@ -67,14 +67,12 @@ class Sheet:
                 values[place] = float(
                     (cell.replace(thousands, "") if grouped.fullmatch(cell) else cell).replace(",", ".")
                 )
-        values, is_blank = values.reshape(-1, len(names)), np.array([cell.lower() in _BLANK for cell in cells], bool)
-        for row, column in np.argwhere(
-            ~np.isfinite(values) & ~is_blank.reshape(values.shape).all(axis=1, keepdims=True)
-        ):
+        table, is_blank = values.reshape(-1, len(names)), np.array([cell.lower() in _BLANK for cell in cells], bool)
+        for row, column in np.argwhere(~np.isfinite(table) & ~is_blank.reshape(table.shape).all(axis=1, keepdims=True)):
             raise self.error(
                 f"{self.where(row)}: {self.columns[names[column]][row][:40]!r} is not a number, for {names[column]}."
             )
-        return values
+        return table
 
     def _decimal_mark(self, cells: list[str], width: int) -> str:
         """One for the whole table, since 1,200 alone may be either."""

@@ -155,6 +155,11 @@ def esri(path):
     return path
 
 
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-50])
+    return path
+
+
 def kml(path):
     return layer(path, crs="EPSG:4326", driver="KML")
 
@@ -257,7 +262,7 @@ def test_classes_may_be_taken_together_or_by_any_column(read, tmp_path):
     path = layer(tmp_path / "l.gpkg", WITH_CAR, columns={"building": ["yes", "shed", ""], "label": KINDS})
     assert len(read(path, classes="all").a.shapes) == 3
     assert_same(read(path, classes="building=all").a.shapes, BOXES)
-    assert len(read(voc(tmp_path / "a.xml", WITH_CAR, ["Tree", "Tre", "tree"])).a.shapes) == 3
+    assert len(read(voc(tmp_path / "a.xml", WITH_CAR, ["Ch\u00eane", "Ch\u00ean", "che\u0302ne"])).a.shapes) == 3
     with pytest.raises(LabelError, match=r"class tree: label holds roof \(2\), car \(1\)"):
         read(path, classes="tree")
     with pytest.raises(LabelError, match=r"no column for --class to look in. Its columns are: building, label"):
@@ -370,6 +375,12 @@ def test_labels_whose_image_is_in_doubt_are_refused(read, photos, tmp_path):
             read(path, photos)
 
 
+def test_an_image_whose_file_lacks_the_layer_is_left_out_not_background(read, photos, tmp_path):
+    write_shapes(tmp_path / "c.gpkg", SOLID, None, SAME, layer="roofs")
+    write_shapes(tmp_path / "b\u00e9.gpkg", SOLID, None, SAME, layer="houses")
+    assert list(read(tmp_path, photos, layers="roofs").truths) == ["c"]
+
+
 def test_an_empty_yolo_file_is_background(read, photos, tmp_path):
     yolo(tmp_path / "c.txt", SOLID), text(tmp_path / "b\u00e9.txt"), text(tmp_path / "README.txt", "Roofs")
     assert {stem: len(truth.shapes) for stem, truth in read(tmp_path, photos).truths.items()} == {"b\u00e9": 0, "c": 2}
@@ -417,12 +428,14 @@ def test_detections_import_unchanged(read, tmp_path, name, crs):
     [
         (lambda f: text(f / "a.txt", "0 0.5 0.5 0.1 0.1", "0 20 40 10 10"), "line 2: YOLO counts in shares"),
         (lambda f: text(f / "a.txt", "Roofs of the old town"), "line 1: .* is not YOLO"),
-        (lambda f: yolo_named(f, "data.yaml", "names: &a [*a]"), "`names`"),
+        (lambda f: yolo_named(f, "data.yaml", "names: [[roof]]"), "`names`"),
         (lambda f: text(f / "a.xml", "<annotation><object><robndbox/></object></annotation>"), "no <bndbox>"),
         (lambda f: text(f / "a.json", '{"images": []}'), "lacks 'annotations'"),
         (lambda f: text(f / "a.json", '{"images": [' + "[" * 100_000), "cannot be read as COCO"),
         (lambda f: coco(f / "a.json", [{"segmentation": {"size": SHAPE, "counts": [0, 10**12]}}]), "do not add up"),
         (lambda f: coco(f / "a.json", [{"segmentation": {"size": [10**6] * 2, "counts": "0"}}]), "drawn on an image"),
+        (lambda f: write_shapes(f / "a.geojson", [None]), "the shape of each is missing"),
+        (lambda f: cut_short(layer(f / "a.shp")), "truncated"),
         (lambda f: text(f / "a.parquet", "PAR1"), "cannot be read as GeoParquet"),
         (lambda f: parquet(f / "a.parquet", POINTS, encoding="point"), "encoding WKB"),
         (lambda f: text(f / "a.csv", "wkt", "GEOMETRYCOLLECTION (" * 100_000), "collections within"),
@@ -448,6 +461,14 @@ def test_each_limit_is_named(read, tmp_path, monkeypatch, limit, most, form):
     monkeypatch.setattr(limits, limit, most)
     with pytest.raises(LabelError, match=f"more than {most:,} .*limit"):
         read(FORMS[form][1](tmp_path))
+
+
+def test_a_shape_that_parquet_stores_once_is_weighed_for_all_its_rows(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_BYTES_AT_ONCE", 10_000)
+    path = parquet(tmp_path / "a.parquet", [HALL] * 1000)
+    assert path.stat().st_size < 10_000
+    with pytest.raises(LabelError, match="more than 10,000 bytes"):
+        read(path)
 
 
 @pytest.fixture(scope="module")

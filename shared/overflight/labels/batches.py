@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 import shapely
@@ -50,6 +51,11 @@ class Batch:
                 rows[name].append(row)
         for name, own in rows.items():
             yield replace(self.rows(np.array(own, np.intp)), image=numbers[name])
+
+
+def folded(name: str) -> str:
+    """For comparing names. Windows ignores letter case, and macOS stores an accent apart from its letter."""
+    return normalize("NFC", " ".join(name.split())).casefold()
 
 
 def texts(values: Any) -> NDArray[Any]:

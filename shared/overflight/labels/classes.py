@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from overflight.errors import LabelError
-from overflight.labels.batches import MARK_COLUMNS, SIGN, Batch
+from overflight.labels.batches import MARK_COLUMNS, SIGN, Batch, folded
 from overflight.labels.reading import ALL
 from overflight.labels.remarks import Remarks, some
 
@@ -21,12 +22,8 @@ def asked_for(classes: Sequence[str]) -> list[tuple[str, str]]:
     """Each column, if one is named, and value."""
     parted = (each.partition("=")[::2] if "=" in each else ("", each) for each in classes)
     return [
-        (_plain(column), _plain(value)) for column, values in parted for value in values.split(",") if value.strip()
+        (folded(column), folded(value)) for column, values in parted for value in values.split(",") if value.strip()
     ]
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.split()).casefold()
 
 
 class Classes:
@@ -46,7 +43,7 @@ class Classes:
 
     def columns_among(self, names: Iterable[str]) -> dict[str, str]:
         """Those of a file's columns that a reader must hand on: their names in a batch, and in the file."""
-        own = {_plain(name): name for name in reversed(list(names))}
+        own = {folded(name): name for name in reversed(list(names))}
         self._last_columns = sorted(own.values())
         wanted = {SIGN, *MARK_COLUMNS} if SIGN in own else self._wanted
         return {plain: name for plain, name in own.items() if plain in wanted}
@@ -63,7 +60,7 @@ class Classes:
                 f"{some(batch.columns or self._last_columns)}. Name one, as in --class COLUMN=VALUE."
             )
         for name, values in columns.items():
-            plain = np.array([value.casefold() for value in values], object)
+            plain = np.array([*map(cache(folded), values)], object)
             if len(self._seen[name]) < _MOST_VALUES:
                 self._seen[name].update(plain[plain != ""].tolist())
             for column, value in self._asked:

@@ -12,6 +12,7 @@ from overflight.imagery.ground import Shapes, mended
 from overflight.labels import limits
 from overflight.labels.remarks import Event, Remarks
 
+_WORST_WINDING = 50 * limits.MOST_WINDING
 _Kind = shapely.GeometryType
 _SEVERAL = [_Kind.MULTIPOINT, _Kind.MULTILINESTRING, _Kind.GEOMETRYCOLLECTION]
 
@@ -42,21 +43,27 @@ def single(shapes: Shapes, name: str, remarks: Remarks, are_marks: bool = False)
 def mend(shapes: Shapes, name: str, remarks: Remarks) -> Shapes:
     is_finite = np.isfinite(shapely.length(shapes))
     shapes = np.where(is_finite, shapes, shapely.Polygon())
+    # Even to check the worst takes minutes.
+    _refuse_tangles(shapes[shapely.get_num_coordinates(shapes) > _WORST_WINDING], _WORST_WINDING, name)
     if not (is_broken := ~shapely.is_valid(shapes)).any():
         return shapes
     broken = shapes[is_broken]
-    rings = shapely.get_rings(shapely.get_parts(broken))
-    low, high = np.split(shapely.bounds(rings), 2, axis=1)
-    if (shapely.length(rings) > limits.MOST_WINDING * np.hypot(*(high - low).T)).any():
-        raise LabelError(
-            f"{name} has a tangle: a ring that crosses itself and is over {limits.MOST_WINDING} times as long as it is "
-            "wide, which is the limit. Are its vertices in order?"
-        )
+    _refuse_tangles(broken, limits.MOST_WINDING, name)
     shapes[is_broken] = whole = mended(broken)
     # A ring that only touches itself, as where a slit leads to a hole, keeps its ground.
     is_changed = ~np.isclose(shapely.area(whole), shapely.area(broken), rtol=1e-6, atol=0) & ~shapely.is_empty(whole)
     remarks.count(Event.MENDED, is_changed.sum(), name)
     return shapes
+
+
+def _refuse_tangles(shapes: Shapes, most: int, name: str) -> None:
+    rings = shapely.get_rings(shapely.get_parts(shapes))
+    low, high = np.split(shapely.bounds(rings), 2, axis=1)
+    if (shapely.length(rings) > most * np.hypot(*(high - low).T)).any():
+        raise LabelError(
+            f"{name} has a tangle: a ring that is over {most:,} times as long as it is wide, which is the limit. "
+            "Are its vertices in order?"
+        )
 
 
 @dataclass

@@ -24,7 +24,7 @@ from overflight.labels.indexing import Index, MarkLayer, marks_with
 from overflight.labels.intake import Intake
 from overflight.labels.legend import legend_of
 from overflight.labels.masks import MASK_ENDINGS, Mask, decide_mask, draw_mask, measure, take_census
-from overflight.labels.remarks import Event, Remarks
+from overflight.labels.remarks import Event, Remarks, some
 from overflight.labels.sizes import Ruler, Sizes
 from overflight.labels.sources import Sources, unzipped
 from overflight.labels.vectors import Layer, covers_none
@@ -152,6 +152,9 @@ def _read(sources: Sources, wanted: list[int], intake: Intake) -> tuple[dict[int
         raise LabelError(
             f"{sources.example} has no labels for these images: it does not list {intake.rasters[0].name}."
         )
+    if is_shared and len(sources.shared) > 1 and not intake.reading.layers:
+        names = some(file.path.name for file in sources.shared)
+        intake.remarks.add(f"Read {names} as one set of labels. --layer NAME picks some.")
     own, masks = {}, {}
     for number in wanted:
         raster = intake.rasters[number]
@@ -161,7 +164,8 @@ def _read(sources: Sources, wanted: list[int], intake: Intake) -> tuple[dict[int
         elif mine or number in listed:
             for batch in batches_of(mine, index.intake) if mine else listed.pop(number):
                 index.add(batch)
-            own[number] = Given.of(index)
+            if not index.is_unread:
+                own[number] = Given.of(index)
     return own | dict(_decided(masks, intake)), Given.of(shared) if is_shared and not own else None
 
 
@@ -173,10 +177,8 @@ def _decided(files: dict[int, File], intake: Intake) -> Iterator[tuple[int, Give
     for number, file in files.items():
         intake.remarks.count(Event.SOFT, census[number].is_soft, file.path.name)
         mask = decide_mask(file, intake.rasters[number], census[number], legend, intake.scratch / f"{number}.tif")
-        yield (
-            number,
-            Given(mask=mask, form=Form.MASKS, counts=Counter([Form.MASKS]), names={Form.MASKS: file.path.name}),
-        )
+        counts, names = Counter([Form.MASKS]), {Form.MASKS: file.path.name}
+        yield number, Given(mask=mask, form=Form.MASKS, counts=counts, names=names)
 
 
 def _one_form(all_given: list[Given], remarks: Remarks) -> Form | None:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sqlite3
 import sys
 from collections.abc import Callable
@@ -22,7 +23,7 @@ from overflight.labels.conversion import marks_of
 from overflight.labels.forms import Form
 from overflight.labels.marks import Marks
 from overflight.labels.reading import AS_THEY_ARE, LabelReading
-from overflight.labels.sources import LABEL_ENDINGS
+from overflight.labels.sources import LABEL_ENDINGS, find_class_names
 from overflight.labels.unpacking import unpack
 from overflight.objects.layer import packed, unpacked
 from overflight.targets import TARGETS, Target
@@ -68,6 +69,11 @@ def read_marks(
             area=None if area is None else unpack(area, inner[1], LABEL_ENDINGS),
             reading=reading,
         )
+        yolo = next(inner[0].glob("*.[tT][xX][tT]"), None)
+        if yolo and (
+            names := find_class_names(labels.absolute() / yolo.name if labels.is_dir() else labels.absolute())
+        ):
+            shutil.copyfile(names.path, inner[0].with_name(names.path.name))  # it may lie above what was unpacked
         (folder / "request.json").write_text(request.model_dump_json(), "utf-8")
         run_confined(__name__, folder, labels.name)
         if (folder / "refusal.txt").exists():

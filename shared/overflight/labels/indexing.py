@@ -13,7 +13,7 @@ from affine import Affine
 from numpy.typing import NDArray
 
 from overflight.errors import LabelError
-from overflight.imagery.ground import Shapes, is_on_earth, mended, moved, reproject
+from overflight.imagery.ground import Shapes, centres, is_on_earth, mended, moved, reproject
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import whole
 from overflight.labels.batches import MARK_COLUMNS, SIGN, Batch
@@ -24,9 +24,8 @@ from overflight.labels.marks import Meaning
 from overflight.labels.placing import Places
 from overflight.labels.reading import PIXELS
 from overflight.labels.remarks import Event, Remarks, some
-from overflight.labels.vectors import Layer, crs_optional, middle_of
+from overflight.labels.vectors import Layer, crs_optional
 
-VECTOR_ENDINGS = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml")
 _CHANCE_REPEATS = 1 / 50  # two stems may round to one pixel, but seldom
 
 
@@ -57,6 +56,8 @@ class Index:
     _stated: dict[bool, set[str]] = field(default_factory=lambda: {False: set(), True: set()})  # by things, or not
     _crs: list[str | None] = field(default_factory=list)  # once there are shapes
     _lines: str | None = None  # a file that has some
+    _with_rows: str | None = None  # a GIS layer that has some
+    _sum_of_y: float = 0
     _repeats: Repeats = field(default_factory=Repeats)
 
     def __post_init__(self) -> None:
@@ -69,6 +70,8 @@ class Index:
             self._note_marks(batch)
         remarks.count(Event.OTHER_CLASS, (~is_picked).sum(), batch.name)
         shapes, rows = single(batch.shapes[is_picked], batch.name, remarks, batch.are_marks)
+        if is_picked.any() and not (batch.are_marks or batch.may_be_pixels or batch.crs == PIXELS):
+            self._with_rows = batch.name  # the others may list an empty image in a row with no shape
         batch = replace(batch.rows(np.flatnonzero(is_picked)[rows]), shapes=shapes)
         if len(shapes):
             batch = self._placed(batch)
@@ -82,6 +85,7 @@ class Index:
                 if are_it.any():
                     self.forms[form] += int(are_it.sum())
                     self.names.setdefault(form, batch.name)
+            self._sum_of_y += float(centres(batch.shapes)[:, 1].sum())
             _append(batch.shapes, self.path)
 
     def finished(self) -> tuple[Layer, Layer | None]:
@@ -91,6 +95,8 @@ class Index:
             raise LabelError(f"{kinds[True]} says which ground is complete, but {kinds[False]} does not. Keep one.")
         if self._lines and not self.forms:
             raise LabelError(f"{self._lines} holds lines, which enclose no ground. Labels are polygons or points.")
+        if self._with_rows and not self.forms:  # which would teach that the image is all background
+            raise LabelError(f"{self._with_rows} has rows, but the shape of each is missing, damaged or flat.")
         paths = [self.path, _marks_beside(self.path), self._ground] if True in kinds else [self.path]
         for path in (path for path in paths if not path.exists()):
             _append(shapely.empty(0), path, **({"meaning": np.empty(0, object)} if path in paths[1:2] else {}))
@@ -101,8 +107,7 @@ class Index:
         if True in kinds:
             layer = layer.model_copy(update={"is_from_pixels": True})
             return layer, layer.model_copy(update={"path": self._ground})
-        is_below_axis = bool(self.forms) and bool(middle_of(self.path)[0, 1] < 0)
-        return layer.model_copy(update={"is_below_axis": is_below_axis}), None
+        return layer.model_copy(update={"is_below_axis": self._sum_of_y < 0}), None
 
     def stated_form(self, name: str) -> Form | None:
         """Marks say their form themselves."""
@@ -113,6 +118,11 @@ class Index:
         if stated not in list(Form) or any((form is Form.POINTS) != (stated == Form.POINTS) for form in self.forms):
             raise LabelError(f"{name} gives its form as {stated[:40]!r}, but holds {some(self.forms)}.")
         return Form(stated)
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether `--layer` passed over all that was offered, which is not the same as its being empty."""
+        return bool(self.intake.reading.layers) and not self._files
 
     @property
     def _ground(self) -> Path:

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import Any
-from unicodedata import normalize
 
 from overflight.errors import LabelError
 from overflight.imagery.raster import Raster
+from overflight.labels.batches import folded
 from overflight.labels.classes import Classes
 from overflight.labels.reading import ALL, LabelReading
 from overflight.labels.remarks import Event, Remarks, some
@@ -102,11 +102,6 @@ def refuse_without_pixels(raster: Raster, name: object) -> None:
             f"{name} counts a file's pixels, but {raster.name} is a mosaic or is warped by control points. "
             "Give labels in map coordinates, or leave out --mosaic."
         )
-
-
-def folded(name: str) -> str:
-    """Windows ignores letter case, and macOS stores an accent apart from its letter."""
-    return normalize("NFC", name.strip()).casefold()
 
 
 def _fit(parts: Sequence[str], raster: Raster) -> int:

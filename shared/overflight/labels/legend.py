@@ -33,7 +33,7 @@ def keys_of(rgb: NDArray[np.uint8]) -> Keys:
     if is_grey.all():
         return np.asarray(rgb[0])
     red, green, blue = rgb.astype(np.int32)
-    return np.where(is_grey, red, COLOUR + (red << 16) + (green << 8) + blue)
+    return np.asarray(np.where(is_grey, red, COLOUR + (red << 16) + (green << 8) + blue))
 
 
 def _rgb_of(keys: Any) -> NDArray[np.int32]:

@@ -33,7 +33,7 @@ class LabelReading(Data):
         """Only codes, for a CRS that is spelled out can make PROJ open files."""
         if (typed := (given or "").strip().lower()) in ("", PIXELS, MAP):
             return typed or None
-        refusal = LabelError(f"--labels-crs is a code such as EPSG:4326, {PIXELS} or {MAP}, not {given[:60]!r}.")
+        refusal = LabelError(f"--labels-crs is a code such as EPSG:4326, {PIXELS} or {MAP}, not {typed[:60]!r}.")
         if not re.fullmatch(r"((epsg|esri|ogc|ignf):)?\w{1,20}(\+\d{1,6})?", typed):
             raise refusal
         code = typed.upper() if ":" in typed else f"EPSG:{typed}"

@@ -14,9 +14,9 @@ from overflight.errors import LabelError
 from overflight.files import Data, File, files_in, is_folder
 from overflight.imagery.datasets import opened
 from overflight.imagery.raster import Raster
+from overflight.labels.batches import folded
 from overflight.labels.formats import GIS_ENDINGS, READERS
 from overflight.labels.formats.yolo import NAME_FILES
-from overflight.labels.intake import folded
 from overflight.labels.masks import MASK_ENDINGS, lies_on
 from overflight.labels.reading import AS_THEY_ARE, LabelReading
 from overflight.labels.unpacking import named_within, unpack
@@ -60,7 +60,7 @@ def find_labels(path: Path, rasters: list[Raster], reading: LabelReading = AS_TH
         raise LabelError(f"{path} has no labels for these images: no file there has the stem of {rasters[0].name}.")
     files = {stem: File.at(file, LabelError) for stem, file in own.items()}
     yolo = next((file.path for file in files.values() if file.path.suffix.lower() == ".txt"), None)
-    return Sources(own=files, class_names=yolo and _class_names(yolo), reading=reading)
+    return Sources(own=files, class_names=yolo and find_class_names(yolo), reading=reading)
 
 
 @contextmanager
@@ -76,7 +76,8 @@ def unzipped(sources: Sources, rasters: list[Raster], folder: Path) -> Iterator[
             yield find_labels(unpacked, rasters, sources.reading)
 
 
-def _class_names(labels: Path) -> File | None:
+def find_class_names(labels: Path) -> File | None:
+    """For one of YOLO's files."""
     for folder in labels.parents[:3]:
         for name in NAME_FILES:
             with suppress(LabelError):

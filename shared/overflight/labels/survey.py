@@ -54,7 +54,8 @@ def survey(rasters: list[Raster], sources: Sources, area_file: File | None, is_c
         raise _nothing_complete(sources, area)
     if found.form is None or found.sizes is None:
         raise LabelError(
-            f"{sources.example} marks nothing, or everything, and so does any other label file of these images."
+            f"{sources.example} marks nothing, or everything, and so does any other label file of these images. "
+            f"{' '.join(found.remarks)}".rstrip()
         )
     images, with_background = {}, {}
     for number, given in found.images.items():

@@ -18,7 +18,7 @@ from overflight.labels.intake import Intake
 def read_geoparquet(path: Path, intake: Intake) -> Iterator[Batch]:
     import pyarrow.parquet  # which most jobs are spared
 
-    if not is_chosen(path.stem, intake):
+    if not is_chosen({path.stem}, intake):
         return
     try:
         about = pyarrow.parquet.read_metadata(path)

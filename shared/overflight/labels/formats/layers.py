@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from overflight.errors import LabelError
 from overflight.imagery.ground import Shapes
 from overflight.labels import limits
-from overflight.labels.batches import BATCH_ROWS, Batch, texts
-from overflight.labels.intake import Intake, folded
+from overflight.labels.batches import BATCH_ROWS, Batch, folded, texts
+from overflight.labels.intake import Intake
 from overflight.labels.reading import ALL
 from overflight.labels.remarks import some
 from overflight.labels.vectors import crs_optional
@@ -27,8 +27,8 @@ _FAULTS = pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, pyarrow
 
 
 def read_layers(path: Path, intake: Intake) -> Iterator[Batch]:
-    if path.suffix.lower() == ".shp" and not any(path.with_suffix(ending).exists() for ending in (".shx", ".SHX")):
-        raise LabelError(f"{path} is only one part of a Shapefile. Its .shx, .dbf and .prj files must come with it.")
+    if path.suffix.lower() == ".shp":
+        _refuse_partial(path)
     if path.suffix.lower() == ".kml":
         limits.whole_file(path)
     try:
@@ -40,9 +40,20 @@ def read_layers(path: Path, intake: Intake) -> Iterator[Batch]:
         raise LabelError(f"{path} cannot be read as a layer of shapes: {reason}") from cause
 
 
-def is_chosen(layer: str, intake: Intake) -> bool:
-    intake.totals.layers.add(layer)
-    return not intake.reading.layers or not {ALL, folded(layer)}.isdisjoint(map(folded, intake.reading.layers))
+def _refuse_partial(shapefile: Path) -> None:
+    if not any(shapefile.with_suffix(ending).exists() for ending in (".shx", ".SHX")):
+        raise LabelError(
+            f"{shapefile} is only one part of a Shapefile. Its .shx, .dbf and .prj files must come with it."
+        )
+    with shapefile.open("rb") as file:  # GDAL would give the rows past the cut no shape, and go on
+        if 2 * int.from_bytes(file.read(28)[24:]) > shapefile.stat().st_size:
+            raise LabelError(f"{shapefile} is truncated or damaged: it is shorter than its header says.")
+
+
+def is_chosen(names: set[str], intake: Intake) -> bool:
+    """`names` are one layer's."""
+    intake.totals.layers |= names
+    return not intake.reading.layers or not {ALL, *map(folded, names)}.isdisjoint(map(folded, intake.reading.layers))
 
 
 def _chosen(path: Path, intake: Intake) -> list[str]:
@@ -50,7 +61,7 @@ def _chosen(path: Path, intake: Intake) -> list[str]:
     if not layers and path.suffix.lower() != ".kml":
         raise LabelError(f"{path} has no layer of shapes.")
     if intake.reading.layers or len(layers) < 2:
-        return [layer for layer in layers if is_chosen(layer, intake)]
+        return [layer for layer in layers if is_chosen({layer, path.stem if len(layers) == 1 else layer}, intake)]
     filled = list(islice((layer for layer in layers if pyogrio.read_info(path, layer=layer)["features"]), 2))
     if len(filled) > 1:
         flag = intake.layer_flag

@@ -16,11 +16,11 @@ from overflight.labels.intake import Intake
 from overflight.labels.reading import MAP
 from overflight.spreadsheets import Sheet, read_sheet
 
-_WKT = ("wkt", "geometry", "geom", "the_geom", "geometry_wkt", "wkt_geom", "polygonwkt_pix", "polygonwkt_geo")
+_WKT = ("wkt", "geometry", "geom", "the_geom", "geometry_wkt", "wkt_geom")
 _BOXES = [("xmin", "ymin", "xmax", "ymax"), ("x_min", "y_min", "x_max", "y_max")]
 _DEGREES = [(x, y) for x in ("longitude", "lon", "long", "lng") for y in ("latitude", "lat")]
 _POINTS = [("x", "y"), ("point_x", "point_y"), ("col", "row"), ("column", "row"), ("easting", "northing")]
-_IMAGE = ("image_path", "image", "image_name", "imageid", "image_id", "filename", "file_name")
+_IMAGE = ("image_path", "image", "image_name", "image_id", "filename", "file_name")
 _NEEDED = "columns x and y, longitude and latitude, xmin, ymin, xmax and ymax, or wkt"
 
 

@@ -62,7 +62,9 @@ def read_class_names(path: Path) -> dict[str, str]:
         return {str(number): name for number, name in enumerate(filter(None, map(str.strip, text.splitlines())))}
     try:
         names = yaml.load(text, yaml.BaseLoader)["names"]  # which makes only text, lists and mappings
-    except (yaml.YAMLError, TypeError, KeyError, RecursionError):
+    except (yaml.YAMLError, RecursionError) as cause:
+        raise LabelError(f"{path} is not valid YAML: {' '.join(str(cause).split())[:160]}") from cause
+    except (TypeError, KeyError):
         names = None
     pairs = list(names.items() if isinstance(names, dict) else enumerate(names) if isinstance(names, list) else ())
     if not pairs or not all(isinstance(name, str) for _, name in pairs):
