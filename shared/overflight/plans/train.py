@@ -33,7 +33,6 @@ _LEAST_BLOCKS = 5
 class Trained(Data):
     model: Path
     about: About
-    area: Path | None
     ground: LabelledGround
     left_out: list[str]  # images that had no labels
     remarks: list[str]  # on what was clipped, mended, dropped or assumed in the labels
@@ -164,13 +163,12 @@ def _write_model(unit: Unit) -> Json:
 
 
 def deliver(spec: Json, results: Results) -> Trained:
-    out, area, ground = options_of(spec).out, options_of(spec).area, ground_of(results)
+    out, ground = options_of(spec).out, ground_of(results)
     publish_model(model := results.folder("model") / "model", out)
     written = publish(out.parent, {area_name(out): found})[0] if (found := area_file(results)) else None
     return Trained(
         model=out,
         about=load_model(model).about,
-        area=area.path if area else None,
         ground=ground.labelled.model_copy(update={"file": written}),
         left_out=ground.left_out,
         remarks=ground.remarks,
