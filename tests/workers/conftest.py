@@ -173,13 +173,14 @@ def empty_sqlite(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def lasting_postgres_url(postgres):
-    return postgres.new_database()
+    return f"{postgres.new_database()}?connect_timeout={PATIENCE_S}"
 
 
 @pytest.fixture
 def on_postgres(monkeypatch, lasting_postgres_url):
     """Makes PostgreSQL the record. Emptying one database costs less than making another."""
     monkeypatch.setenv("OVERFLIGHT_DATABASE_URL", lasting_postgres_url)
+    monkeypatch.setattr("overflight_workers.record.database.BRIEF_MS", 0)  # a test may stall at any point
     with open_record(lasting_postgres_url) as database, database.write() as connection:
         connection.exec_driver_sql(
             "DELETE FROM units; DELETE FROM stages; DELETE FROM specs; DELETE FROM jobs; DELETE FROM workers;"

@@ -50,8 +50,9 @@ def test_other_source_under_the_same_number_is_another_build(tmp_path, monkeypat
     (info / "entry_points.txt").write_text("[overflight.operators]\nblur = blurs:blur\n")
     (tmp_path / "blurs.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delenv("OVERFLIGHT_BUILD")
     needs = []
     for source in ("raise SystemExit(1)", "raise SystemExit(2)"):
         (tmp_path / "blurs.py").write_text(source)
         needs.append(this_build.__wrapped__().needs("squares"))
-    assert mismatch(*needs).startswith("it has the operator blur (blurs, source ")
+    assert "the operator blur (blurs, source " in mismatch(*needs)

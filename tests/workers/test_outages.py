@@ -89,7 +89,9 @@ def test_a_write_that_ends_on_a_full_disk_is_not_trusted(tmp_path, monkeypatch, 
 @pytest.mark.parametrize("small", [True, False])
 def test_a_laptop_with_a_full_disk_stops_and_resumes(desk, run, database, small):
     desk.cause("fill-1")
-    with pytest.raises(DiskFullError, match=r"^a disk is full \(.*\)\. Free some space, and run .* resume$"):
+    with pytest.raises(
+        DiskFullError, match=r"^a disk is full \(No space left on device\)\. Free some space, and run .* resume$"
+    ):
         run(desk.job(3, small=small))
     desk.cure("fill-1")
     assert run(desk.job(3, small=True))["sum"] == 5

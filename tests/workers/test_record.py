@@ -8,7 +8,6 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select, update
 
-from overflight_workers.record import database as connections
 from overflight_workers.record import jobs, leases, tables, tickets, units
 from overflight_workers.record.status import job_status, totals
 from overflight_workers.record.tables import JobState
@@ -16,11 +15,7 @@ from overflight_workers.record.tickets import WINDOW, Priority, dispatch
 
 HERE = ["here"]
 
-
-@pytest.fixture(autouse=True)
-def _no_clock(on_either, monkeypatch):
-    """Nothing runs out unless a test makes it."""
-    monkeypatch.setattr(connections, "BRIEF_MS", 0)
+pytestmark = pytest.mark.usefixtures("on_either")
 
 
 @pytest.fixture

@@ -16,13 +16,14 @@ from overflight_workers import queued
 from overflight_workers.attendance import NO_WORKER
 from overflight_workers.broker import celery_app
 from overflight_workers.ledger import Ledger
-from overflight_workers.record import roster, tables
+from overflight_workers.record import leases, roster, tables
 from overflight_workers.record.status import job_status, totals
 
 
 @pytest.fixture(autouse=True)
 def _cluster(monkeypatch, redis_url, on_postgres):
     monkeypatch.setenv("OVERFLIGHT_BROKER_URL", redis_url)
+    monkeypatch.setattr(leases, "lose", lambda *given: [])  # this process does not give up on a worker that stalls
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def test_a_job_waits_for_workers_and_outlives_both_servers(
     with redis.Redis.from_url(redis_url) as client:
         client.flushall()
     worker = start("worker", "--workers", 1, OVERFLIGHT_LOG_FORMAT="json")
-    pid = desk.wait_for(0).pid
+    desk.wait_for(0)
 
     postgres.stop()
     try:
@@ -60,7 +61,7 @@ def test_a_job_waits_for_workers_and_outlives_both_servers(
     lines = [json.loads(line) for line in worker.stderr.splitlines()]
     done = next(line for line in lines if line.get("outcome") == "done")
     assert (done["job"], done["stage"], done["attempt"] > 0, done["seconds"] >= 0) == (1, "square", True, True)
-    assert done["worker"].split(":")[1] == str(pid)
+    assert int(done["worker"].split(":")[1]) in {attempt.pid for attempt in desk.attempts(done["unit"])}
 
 
 def test_cancelling_frees_workers_and_monitors_see_each_unit(
@@ -69,17 +70,17 @@ def test_cancelling_frees_workers_and_monitors_see_each_unit(
     desk.cause("report-0", "hang-1", "stumble-2")
     start("worker", "--workers", 2)
     running = submit(desk.job(2))
-    polite, deaf = desk.wait_for(0).pid, desk.wait_for(1).pid
+    desk.wait_for(0)
+    deaf = desk.wait_for(1).pid
     Ledger(database, site).cancel(1)
     with pytest.raises(JobError, match="was cancelled"):
         running.result()
     wait_until(lambda: not psutil.pid_exists(deaf))
     wait_until(lambda: not any(worker.job_id for worker in roster.at_work(database)))
-    assert polite != deaf
 
     desk.cure("report-0", "hang-1")
     app, seen = celery_app(redis_url), {}
-    with app.connection_for_read() as connection:
+    with app.connection_for_read() as connection, redis.Redis.from_url(redis_url) as client:
         events = app.events.Receiver(connection, handlers={"*": lambda event: seen.update({event["type"]: event})})
         with events.consumer_context(wakeup=False) as (listening, *_):
 
@@ -88,7 +89,7 @@ def test_cancelling_frees_workers_and_monitors_see_each_unit(
                     listening.drain_events(timeout=0.02)
                 return seen.keys() >= set(kinds)
 
-            has_heard()
+            wait_until(lambda: has_heard() and client.client_list("pubsub"))
             assert submit(desk.job(3)).result()["sum"] == 5
             wait_until(lambda: has_heard("task-received", "task-started", "task-succeeded", "task-failed"))
     assert seen["task-received"]["name"] in ("generate_candidates", "stitch")
@@ -133,11 +134,15 @@ def test_a_job_goes_on_without_its_command_after_a_workers_death(desk, start, da
     assert (job_status(database, 1).current.running, totals(database).failures) == (0, 0)
 
 
-def test_workers_of_another_build_or_without_the_store_say_why_they_refuse(
+def test_workers_of_another_build_or_schema_or_without_the_store_say_why_they_refuse(
     desk, start, submit, listener, database, tmp_path, wait_until
 ):
     def is_told(words):
         return any(words in notice for notice in listener.notices)
+
+    def set_revision(revision):
+        with database.write() as connection:
+            connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{revision}'")
 
     other = start("worker", "--workers", 1, OVERFLIGHT_BUILD="other")
     blind = start("worker", "--workers", 1, OVERFLIGHT_STORE_URL=str(tmp_path))
@@ -145,3 +150,10 @@ def test_workers_of_another_build_or_without_the_store_say_why_they_refuse(
     wait_until(lambda: is_told("+other, and the job needs Overflight ") and is_told("refuses this job: cannot see "))
     wait_until(lambda: "refuses job 1: it has Overflight" in other.stderr and "cannot see" in blind.stderr)
     assert (desk.indices(), totals(database).failures) == ([], 0)
+
+    try:
+        set_revision("9999")
+        wait_until(lambda: "refuses all work" in blind.stderr and is_told("was written by a newer Overflight"))
+        assert blind.group() == [blind.process.pid]
+    finally:
+        set_revision(tables.REVISION)

@@ -39,14 +39,14 @@ class Build:
 
 @cache
 def this_build() -> Build:
-    entries = entry_points()
+    entries, named = entry_points(), os.environ.get("OVERFLIGHT_BUILD")
     plans, operators = (entries.select(group=f"overflight.{kind}") for kind in ("plans", "operators"))
     own = sorted(entry.name for entry in plans if _package(entry) == "overflight")
-    source = os.environ.get("OVERFLIGHT_BUILD") or _digest([*own, _source("overflight"), _source("overflight_workers")])
+    source = named or _digest([*own, _source("overflight"), _source("overflight_workers")])
     return Build(
         f"{version('overflight')}+{source}",
-        tuple(sorted(f"the operator {_worded(entry)}" for entry in operators)),
-        {entry.name: _PLAN + _worded(entry) for entry in plans if entry.name not in own},
+        tuple(sorted(f"the operator {_worded(entry, named)}" for entry in operators)),
+        {entry.name: _PLAN + _worded(entry, named) for entry in plans if entry.name not in own},
     )
 
 
@@ -75,8 +75,8 @@ def _package(entry: EntryPoint) -> str:
     return entry.module.partition(".")[0]
 
 
-def _worded(entry: EntryPoint) -> str:
-    return f"{entry.name} ({entry.module}, source {_source(_package(entry))})"
+def _worded(entry: EntryPoint, named: str | None) -> str:
+    return f"{entry.name} ({entry.module}, source {named or _source(_package(entry))})"
 
 
 def _source(package: str) -> str:

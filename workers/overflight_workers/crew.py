@@ -15,7 +15,7 @@ from functools import partial
 from overflight.errors import JobError, OutageError
 from overflight_workers.broker import Broker, is_shared
 from overflight_workers.build import this_build
-from overflight_workers.errors import DiskFullError
+from overflight_workers.errors import DiskFullError, RecordError
 from overflight_workers.executor import worker_name
 from overflight_workers.hands import Hand, Order
 from overflight_workers.interrupts import uninterrupted
@@ -114,7 +114,7 @@ class Crew:
                 hand.process.kill()
             for name in list(self._hands):
                 self._dismiss(name)
-            with suppress(OutageError):  # the leases will run out
+            with suppress(RecordError):  # the leases will run out
                 self._pay()
                 if self._enlisted[0]:
                     self._enlist()

@@ -27,6 +27,10 @@ class RecordError(OverflightError):
     """The database cannot be reached or read."""
 
 
+class NewerRecordError(RecordError):
+    """A later Overflight has migrated the record."""
+
+
 class RecordAwayError(RecordError, OutageError):
     """The database does not answer, or cannot take more for now. A commit that ends in this may have gone through."""
 

@@ -1,20 +1,24 @@
 """`overflight worker`: lending this machine's cores to a shared broker."""
 
 import logging
+import os
+import secrets
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from itertools import count
 
 from overflight_workers.broker import check_broker
 from overflight_workers.build import mismatch, this_build
 from overflight_workers.crew import Crew, usable_cores
-from overflight_workers.errors import SettingsError
+from overflight_workers.errors import NewerRecordError, RecordError, SettingsError
+from overflight_workers.executor import worker_name
 from overflight_workers.hands import Order
 from overflight_workers.outages import Patience
-from overflight_workers.record import jobs
+from overflight_workers.record import jobs, roster
 from overflight_workers.record.database import Database
 from overflight_workers.record.schema import known_revision, open_record
 from overflight_workers.site import Site
@@ -24,7 +28,8 @@ from overflight_workers.sweeper import UPKEEP_S, Sweeper
 _POLL_S = 0.1
 _LEAVING_S = 3.0  # an idle worker looks up from the broker every two seconds
 _HANDING_BACK_S = 5.0
-_SCHEMA_EVERY_S, _TRIM_EVERY_S = 5.0, 60.0
+_SCHEMA_EVERY_TICKS = 5
+_TRIM_EVERY_S = 60.0
 
 _log = logging.getLogger(__name__)
 
@@ -41,21 +46,41 @@ def lend_workers(site: Site, workers: int | None, grace_s: float) -> None:
         database = patience.until_done(lambda: stack.enter_context(open_record(site.database_url)))
         crew = stack.enter_context(closing(Crew(database, site, _log.warning)))
         terminated = stack.enter_context(_noting_sigterm())
-        stack.enter_context(_sweeping(database, site, site.broker_url))
         crew.grow_to(size)
         started = f"Started {size} worker{'s' * (size != 1)} of Overflight {this_build().version}."
         _log.info("%s Press Ctrl-C to stop.", started, extra={"workers": size, "version": this_build().version})
-        checked_at = time.monotonic()
-        for _ in _ticks(until=terminated.is_set):
-            with patience.trying():
-                if time.monotonic() - checked_at > _SCHEMA_EVERY_S:
-                    known_revision(database)
-                    checked_at = time.monotonic()
+        try:
+            with _sweeping(database, site, site.broker_url):
+                _keep(database, crew, size, patience, until=terminated.is_set)
+        except NewerRecordError as error:
+            crew.close()
+            _stand_by(database, str(error), until=terminated.is_set)
+        else:
+            _drain(crew, patience, grace_s)
+
+
+def _keep(database: Database, crew: Crew, size: int, patience: Patience, until: Callable[[], bool]) -> None:
+    for tick in _ticks(until):
+        with patience.trying():
+            if tick % _SCHEMA_EVERY_TICKS == 0:
+                known_revision(database)
+            try:
                 crew.watch()
-                crew.grow_to(size)
-                if outages := crew.outages:
-                    raise outages[0]
-        _drain(crew, patience, grace_s)
+            except RecordError:
+                known_revision(database)  # which may be the cause
+                raise
+            crew.grow_to(size)
+            if outages := crew.outages:
+                raise outages[0]
+
+
+def _stand_by(database: Database, reason: str, until: Callable[[], bool]) -> None:
+    """Stay on the roster, if its table allows, so that whoever waits for this machine hears why it does nothing."""
+    _log.error("This worker refuses all work: %s", reason)
+    name, build = worker_name(os.getpid(), secrets.token_hex(3)), this_build()
+    for _ in _ticks(until):
+        with suppress(RecordError):
+            roster.enlist(database, name, roster.Muster({name: reason}, False, build.version, build.parts, False))
 
 
 def _drain(crew: Crew, patience: Patience, grace_s: float) -> None:
@@ -72,12 +97,12 @@ def _drain(crew: Crew, patience: Patience, grace_s: float) -> None:
             crew.watch()
 
 
-def _ticks(until: Callable[[], bool]) -> Iterator[None]:
-    due = 0.0
+def _ticks(until: Callable[[], bool]) -> Iterator[int]:
+    due, ticks = 0.0, count()
     while not until():
         if time.monotonic() >= due:
             due = time.monotonic() + UPKEEP_S
-            yield
+            yield next(ticks)
         time.sleep(_POLL_S)
 
 

@@ -32,15 +32,21 @@ def outage_in(error: BaseException) -> OutageError | None:
             return each
         has_number = isinstance(each, OSError) and each.errno in (errno.ENOSPC, errno.EDQUOT)
         if has_number or any(words in str(each) for words in _FULL_WORDS):
-            return DiskFullError(f"a disk is full ({first_line(each)})")
+            return DiskFullError(f"a disk is full ({getattr(each, 'strerror', None) or first_line(each)})")
     return next((each for each in chain if isinstance(each, OutageError)), None)
 
 
-def require_room(folder: Path, least_bytes: int = LEAST_FREE_BYTES) -> None:
+def is_full(folder: Path, least_bytes: int = LEAST_FREE_BYTES) -> bool:
     with suppress(OSError):  # whoever writes there will say what is wrong
         total, _, free = shutil.disk_usage(folder)
-        if total and free < least_bytes:  # some network file systems tell no sizes
-            raise DiskFullError(f"the disk of {folder} is full")
+        return total > 0 and free < least_bytes  # some network file systems tell no sizes
+    return False
+
+
+def require_room(folder: Path, least_bytes: int = LEAST_FREE_BYTES) -> None:
+    if is_full(folder, least_bytes):
+        mount = next(each for each in (folder, *folder.parents) if each.is_mount() or each == each.parent)
+        raise DiskFullError(f"the disk at {mount} is full")
 
 
 @contextmanager

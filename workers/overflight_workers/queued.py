@@ -37,8 +37,8 @@ def run_on_local_workers(
     with closing(crew), closing(Sweeper(database, Store(site), url)) as sweeper:
 
         def upkeep() -> None:
+            require_room(job.files.root)  # the broker's folder is there, and drops what it cannot write
             crew.watch()  # first, so that a pause of this process does not cost a lease
-            require_room(job.files.root)
             sweeper.sweep([job.id])
             if outages := crew.outages:
                 raise outages[0]

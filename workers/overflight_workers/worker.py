@@ -16,7 +16,7 @@ from overflight.errors import JobError, OutageError
 from overflight.plans.plan import Work
 from overflight_workers.broker import Broker, is_shared
 from overflight_workers.build import LOCAL, channels_of
-from overflight_workers.errors import DiskFullError
+from overflight_workers.errors import DiskFullError, RecordAwayError
 from overflight_workers.executor import Advancer, Executor
 from overflight_workers.hands import Order, Word
 from overflight_workers.logs import set_up_logs
@@ -92,7 +92,7 @@ class _Worker:
         except Exception as error:
             logging.critical("A worker is stopping: %s", error)  # its crew then fails the attempt
             raise WorkerTerminate(1) from error
-        if outcome.outage:
+        if outcome.outage and not isinstance(outcome.outage, RecordAwayError):  # which is over by now
             # Failing takes no time, so without a rest this worker would take every message from those that can work.
             self._rest_s = min(_LONGEST_REST_S, 2 * self._rest_s or RETRY_S)
             self._tell(outcome.outage)
@@ -110,6 +110,8 @@ class _Worker:
 
     def _tell(self, outage: OutageError | None = None, is_well: bool = False) -> None:
         attempt, deadline_s = (self._claim.attempt, self._claim.deadline_s) if self._claim else (None, 0)
+        if isinstance(outage, RecordAwayError):
+            outage = None  # the crew meets it too, and could pass it on only once it is over
         word = Word(attempt, deadline_s, outage and str(outage), isinstance(outage, DiskFullError), is_well)
         os.write(self._pipe, json.dumps(word).encode() + b"\n")
 

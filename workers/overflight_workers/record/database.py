@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Double, create_engine, event, make_url
@@ -14,6 +15,7 @@ from sqlalchemy.sql.expression import FunctionElement
 
 from overflight_workers.errors import RecordAwayError, RecordError, SettingsError, first_line
 from overflight_workers.interrupts import uninterrupted
+from overflight_workers.outages import is_full
 
 _CONNECTIONS = 20  # kept open. There is no limit, since a thread may hold one while it asks for another
 BRIEF_MS = 3000  # that a frozen or cut-off process can keep the locks of a brief transaction
@@ -126,6 +128,8 @@ class Database:
             cause = first_line(error.orig or error)
             if any(words in cause for words in ("too many clients", "too many connections", "connection slots")):
                 cause = "it has no connection to spare. Each worker needs one: raise PostgreSQL's max_connections"
+            if self.is_sqlite and self._may_pass(error) and is_full(Path(self.name).parent):
+                cause = "its disk is full"  # which SQLite may call an I/O error
             kind = RecordAwayError if self._may_pass(error) else RecordError
             raise kind(f"cannot use the database {self.name}: {cause}") from error
 

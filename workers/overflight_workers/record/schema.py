@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, inspect, select, text
 
-from overflight_workers.errors import RecordError
+from overflight_workers.errors import NewerRecordError
 from overflight_workers.record.database import Database
 from overflight_workers.record.tables import REVISION
 
@@ -27,7 +27,7 @@ def known_revision(database: Database) -> str:
     with database.read() as connection:
         revision = revision_of(connection)
     if revision > REVISION:
-        raise RecordError(
+        raise NewerRecordError(
             f"the database {database.name} was written by a newer Overflight (schema {revision}, and this one "
             f"knows up to {REVISION}): upgrade Overflight, or use another workspace"
         )
