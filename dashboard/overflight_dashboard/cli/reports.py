@@ -163,7 +163,7 @@ def _of_evaluation(result: Evaluated) -> str:
         *_of_ground(result.ground, "Scored"),
     ]
     if result.ground.partly:
-        lines.append("The model had no say in that. Its false alarms far from every label are not counted.")
+        lines.append("The model had no say in which ground is scored. Its false alarms beyond it are not counted.")
     if result.trained_on:
         lines.append(f"The model was trained on {_some(result.trained_on)}, so it will do worse on new ground.")
     return "\n".join([*lines, _wrote(result.files) if result.files else "Add --out DIR for pictures of the verdicts."])
