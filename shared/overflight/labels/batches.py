@@ -58,13 +58,17 @@ def folded(name: str) -> str:
     return normalize("NFC", " ".join(name.split())).casefold()
 
 
+def printable(text: str) -> str:
+    return (text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)).strip()
+
+
 def texts(values: Any) -> NDArray[Any]:
     """A column of whole numbers or of booleans comes as floats when any is missing."""
 
     def text(value: Any) -> str:
         if isinstance(value, float | np.floating):
             return "" if np.isnan(value) else str(value).removesuffix(".0")
-        return "" if value is None else " ".join(str(value).split())
+        return "" if value is None else printable(str(value))
 
     return np.array([text(value) for value in values], object)
 

@@ -24,6 +24,7 @@ Keys = NDArray[Any]
 YES, UNKNOWN = 1, 255  # in a decided mask
 _VOID, _HIGHEST_ID = 255, 64  # beside small class ids, 255 is the usual value for "ignore"
 _MOST_VALUES = 2**17
+_BRIGHTNESS, _BRIGHTNESS_WEIGHT = np.array([0.299, 0.587, 0.114]), 8  # JPEG keeps it sharper than hue
 _RIPPLE, _REACH = 12, 40  # how far lossy compression moves a colour: within a patch, and near its edge
 
 
@@ -90,8 +91,12 @@ class Legend:
     def _nearest(self, keys: Keys) -> Keys:
         seen, places = np.unique(keys, return_inverse=True)
         classes = np.array([key for key in self.classes if key != TRANSPARENT])
-        distances = ((_rgb_of(seen)[..., None] - _rgb_of(classes)[:, None]) ** 2).sum(axis=0)
-        return np.asarray(classes[distances.argmin(axis=1)][places].reshape(keys.shape))
+        colours, nearest, least = _rgb_of(seen), np.zeros(len(seen), np.intp), np.full(len(seen), np.inf)
+        for number, colour in enumerate(_rgb_of(classes).T):
+            apart = colours - colour[:, None]
+            distance = (apart**2).sum(axis=0) + _BRIGHTNESS_WEIGHT * (_BRIGHTNESS @ apart) ** 2
+            nearest[distance < least], least = number, np.minimum(distance, least)
+        return np.asarray(classes[nearest][places].reshape(keys.shape))
 
 
 def legend_of(masks: Sequence[Census], classes: Sequence[str], remarks: Remarks) -> Legend:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
 
+from overflight.labels.batches import printable
+
 _NAMED = 8
 
 
@@ -54,5 +56,5 @@ class Remarks:
 def some(names: Iterable[object]) -> str:
     """For a message of one line, whatever a file holds."""
     listed = list(names)
-    shown = ("".join(c if c.isprintable() else " " for c in str(name)[:40]) for name in listed[:_NAMED])
+    shown = (printable(str(name)[:40]) for name in listed[:_NAMED])
     return (", ".join(shown) or "none") + (f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else "")

@@ -96,7 +96,8 @@ def _by_stem(files: list[Path], rasters: list[Raster]) -> dict[str, Path]:
             named[1, folded(file.stem)].append(file)
             named[2 + (file.suffix.lower() in MASK_ENDINGS), _AFTER_STEM.sub("", folded(file.stem))].append(file)
     renamed = [raster for raster in rasters if raster.alias and (0, raster.alias) not in named]
-    if renamed and any(file.suffix.lower() in GIS_ENDINGS for file in files):
+    layers = {file.stem for file in files if file.suffix.lower() in GIS_ENDINGS}
+    if layers and any(raster.mosaic or raster.file.path.stem in layers for raster in renamed):
         return {}  # a mosaic's tiles, or two years of one place: the shapes go where they lie
     own: dict[str, Path] = {}
     owners: dict[Path, Raster] = {}

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyogrio
@@ -18,6 +18,7 @@ from overflight.errors import LabelError
 from overflight.imagery.ground import Shapes, centres
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import whole
+from overflight.labels.batches import texts
 from overflight.labels.formats import GDAL_ENDINGS
 from overflight.labels.vectors import Layer
 from overflight.roofs.plane import Floats, Indexes
@@ -90,7 +91,7 @@ def _read(path: Path) -> tuple[Layer, Shapes, dict[str, list[str]]]:
         raise LabelError(f"{path} cannot be read as a layer of answers: {str(cause).split(';')[0]}") from cause
     if not len(wkb):
         raise LabelError(f"{path} holds no answers.")
-    columns = {name.strip().lower(): list(map(_text, own)) for name, own in zip(about["fields"], values, strict=True)}
+    columns = {name.strip().lower(): texts(own).tolist() for name, own in zip(about["fields"], values, strict=True)}
     for name in ("labeler", "answer"):
         if name not in columns:
             raise LabelError(f"{path} has no column {name!r}. Its columns are: {', '.join(columns) or 'none'}.")
@@ -104,13 +105,6 @@ def _read(path: Path) -> tuple[Layer, Shapes, dict[str, list[str]]]:
         raise LabelError(f"Row {is_sound.argmin() + 1} of {path} has no polygon. Each answer needs its outline.")
     is_below_axis = bool(centres(outlines)[:, 1].mean() < 0)
     return Layer(path=path, name=path.name, crs=about["crs"], is_below_axis=is_below_axis), outlines, columns
-
-
-def _text(value: Any) -> str:
-    """A column of whole numbers or of booleans comes as floats when any is missing."""
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return "" if value is None else "".join(c if c.isprintable() else " " for c in str(value)).strip()
 
 
 def _placed(layer: Layer, outlines: Shapes, names: list[str], rasters: list[Raster]) -> tuple[Indexes, Floats]:
