@@ -68,6 +68,11 @@ class Raster(Data):
         return self.alias or self.file.path.stem
 
     @property
+    def shown_path(self) -> Path:
+        """For reports. A mosaic has no file, so it goes by its name in the folder of its members."""
+        return self.file.path.with_name(self.name) if self.mosaic else self.file.path
+
+    @property
     def has_own_pixels(self) -> bool:
         """False where the pixels are not those of one file, so that labels cannot count them."""
         return self.mosaic is None and self.storage.warped_to is None
