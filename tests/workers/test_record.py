@@ -89,6 +89,17 @@ def test_urgent_jobs_go_first_and_then_the_start_of_any_stage(database, new_job)
     assert (urgent.priority, urgent.queue) == (Priority.URGENT, "overflight-quick.here")
 
 
+def test_a_unit_that_keeps_coming_back_lets_other_jobs_have_their_turn(database, new_job):
+    job_id = new_job(1, urgent=True)
+    sent = dispatch(database, job_id)
+    for _ in range(tickets.HELD_UP_AFTER):
+        assert sent[0].priority == Priority.URGENT
+        sent = units.give_back(database, claim(database, *sent).attempt)
+    assert sent[0].priority == Priority.USUAL
+    claim(database, *sent)
+    assert lose(database, job_id)[0].priority == Priority.URGENT
+
+
 def test_a_repeated_message_claims_nothing_but_a_repeated_claim_does(database, job_id):
     ticket = dispatch(database, job_id)[0]
     assert claim(database, ticket).attempt.number == 1

@@ -112,7 +112,7 @@ class Executor:
         except (Exception, SystemExit, _Unwanted) as error:
             seconds = time.monotonic() - began
             if isinstance(error, _Unwanted) or (outage := outage_in(error)):
-                word, cause = "returned", outage and str(outage)
+                word, cause = "returned", str(outage) if outage else None
                 ending = partial(units.give_back, self._database, attempt)
             else:
                 word, cause, trace = "failed", cause_of(error), traceback.format_exc()

@@ -1,5 +1,6 @@
 """One worker process: a Celery worker that computes in its own main thread. A `Crew` starts, watches and ends it."""
 
+import io
 import json
 import logging
 import os
@@ -27,7 +28,8 @@ from overflight_workers.record.units import Claim
 from overflight_workers.site import Site
 from overflight_workers.store import Store
 
-_LONGEST_REST_S = 8.0
+_FIRST_REST_S, _LONGEST_REST_S = 0.25, 8.0
+_REST_GROWTH = 1.3  # slow, since the outage may be one job's, and the next unit another's
 _HEARTBEAT_S = 5.0  # for Flower
 
 
@@ -94,7 +96,7 @@ class _Worker:
             raise WorkerTerminate(1) from error
         if outcome.outage and not isinstance(outcome.outage, RecordAwayError):  # which is over by now
             # Failing takes no time, so without a rest this worker would take every message from those that can work.
-            self._rest_s = min(_LONGEST_REST_S, 2 * self._rest_s or RETRY_S)
+            self._rest_s = min(_LONGEST_REST_S, _REST_GROWTH * self._rest_s or _FIRST_REST_S)
             self._tell(outcome.outage)
             time.sleep(self._rest_s)
         elif outcome.word == "done" and self._rest_s:
@@ -112,7 +114,7 @@ class _Worker:
         attempt, deadline_s = (self._claim.attempt, self._claim.deadline_s) if self._claim else (None, 0)
         if isinstance(outage, RecordAwayError):
             outage = None  # the crew meets it too, and could pass it on only once it is over
-        word = Word(attempt, deadline_s, outage and str(outage), isinstance(outage, DiskFullError), is_well)
+        word = Word(attempt, deadline_s, str(outage) if outage else None, isinstance(outage, DiskFullError), is_well)
         os.write(self._pipe, json.dumps(word).encode() + b"\n")
 
 
@@ -124,7 +126,7 @@ def _listen(workers: list[_Worker]) -> None:
 
 
 def main() -> None:
-    orders = json.loads(sys.stdin.buffer.raw.readline())  # type: ignore[attr-defined]
+    orders = json.loads(io.FileIO(sys.stdin.fileno(), closefd=False).readline())  # unbuffered: orders may follow
     os.nice(orders["niceness"])  # before any thread starts, since each has its own on Linux
     os.set_inheritable(orders["pipe"], False)
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -82,7 +82,10 @@ def load(database: Database, job_id: int) -> tuple[Job, str]:
 def running(database: Database) -> list[Running]:
     query = select(jobs.c.id, jobs.c.key, jobs.c.channel, jobs.c.needs).where(jobs.c.state == JobState.RUNNING)
     with database.read() as connection:
-        return [Running(*row, tuple(json.loads(needs or "[]"))) for *row, needs in connection.execute(query)]
+        return [
+            Running(row.id, row.key, row.channel, tuple(json.loads(row.needs or "[]")))
+            for row in connection.execute(query)
+        ]
 
 
 def admit(database: Database, job_id: int, channel: str, needs: Sequence[str] = ()) -> None:

@@ -15,6 +15,7 @@ from overflight_workers.record.tables import JobState, Queue, UnitState, jobs, s
 
 WINDOW = 8  # of a job's units in the broker at once; each claim refills it, so it does not limit the workers
 ROWS_AT_ONCE = 128
+HELD_UP_AFTER = 3  # hand-backs. The outage may be its job's alone, and must not keep other jobs from their turn
 FAILED_UNITS_LIMIT = 10  # beyond this the fault is not in the units, and trying the rest would waste hours
 
 
@@ -35,9 +36,13 @@ class Ticket(NamedTuple):
     priority: Priority
 
 
+_handed_back = units.c.attempt - units.c.failures - units.c.losses
+_is_held_up = (_handed_back >= HELD_UP_AFTER) & units.c.last_lost.is_distinct_from(units.c.attempt)
+
 # The units of the jobs that are open to workers, with what a ticket says of them.
 OPEN_UNITS = (
     select(units.c.id, units.c.number, units.c.attempt, stages.c.work, jobs.c.small, jobs.c.urgent, jobs.c.channel)
+    .add_columns(_is_held_up.label("is_held_up"))
     .join_from(units, stages, unit_has_stage)
     .join(jobs, jobs.c.id == units.c.job_id)
     .where(jobs.c.state == JobState.RUNNING, jobs.c.channel.is_not(None))
@@ -61,16 +66,20 @@ _PRESENT_STAGE = (
 )
 
 
-def issue(connection: Connection, rows: Iterable[Row[Any]]) -> list[Ticket]:
+def issue(connection: Connection, rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Ticket]:
     """Record as sent these locked rows of `OPEN_UNITS`. The caller sends the tickets; if it cannot, a sweeper will."""
-    tickets = []
-    for row in rows:
-        usual = Priority.EARLY if row.number < WINDOW or row.attempt else Priority.USUAL
-        queue = Queue.of(row.small).on(row.channel)
-        tickets.append(Ticket(row.work, row.id, queue, Priority.URGENT if row.urgent else usual))
+    tickets = [Ticket(row.work, row.id, Queue.of(row.small).on(row.channel), _priority(row)) for row in rows]
     if tickets:
         connection.execute(_SEND, [{"unit": ticket.unit_id} for ticket in tickets])
     return tickets
+
+
+def _priority(row: Row[*tuple[Any, ...]]) -> Priority:
+    if row.is_held_up:
+        return Priority.USUAL
+    if row.urgent:
+        return Priority.URGENT
+    return Priority.EARLY if row.number < WINDOW or row.attempt else Priority.USUAL
 
 
 def issue_next(connection: Connection, job_id: int, room: int) -> list[Ticket]:
@@ -93,7 +102,7 @@ def dispatch(database: Database, job_id: int) -> list[Ticket]:
         return tickets
 
 
-def settle(connection: Connection, job_id: int) -> Row[Any] | None:
+def settle(connection: Connection, job_id: int) -> Row[*tuple[Any, ...]] | None:
     """Fail a locked job once only failed units are left in its stage. Otherwise gives that stage, if it is released."""
     stage = connection.execute(_PRESENT_STAGE, {"job": job_id}).first()
     if stage and (stage.done + stage.failed == stage.total or stage.failed >= FAILED_UNITS_LIMIT):

@@ -1,6 +1,7 @@
 """What a cluster needs: channels, lost attempts, workers' builds, and lifetime counts."""
 
 import secrets
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,7 +11,7 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
-    added = {
+    added: dict[str, list[sa.Column[Any]]] = {
         "jobs": [
             sa.Column("urgent", sa.Boolean, nullable=False, server_default=sa.false()),
             sa.Column("channel", sa.Text),
