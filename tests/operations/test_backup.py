@@ -1,5 +1,6 @@
 """`test_stack.py` has the round trip of a real project."""
 
+import io
 import json
 import stat
 import zipfile
@@ -13,7 +14,7 @@ from overflight.errors import OutputError
 from overflight.plans.plan import Job
 from overflight_workers.catalogue import projects, uploads
 from overflight_workers.catalogue.orders import Draft
-from overflight_workers.catalogue.tables import Labeling, Project, Upload
+from overflight_workers.catalogue.tables import Labeling, Project, Upload, Version
 from overflight_workers.errors import ConflictError, NotFoundError
 from overflight_workers.locks import SERVER
 from overflight_workers.operations import archive
@@ -89,6 +90,17 @@ def test_an_old_schema_is_backed_up_as_it_is_and_restored_as_the_new(opened, tmp
         restore((new := opened("new")).site, backed_up(site, tmp_path / "backup.zip"))
         with database.read() as connection:
             assert (revision_of(connection), names(new)) == ("0002", ["Old"])
+
+
+def test_lost_files_are_named_and_a_store_that_has_none_is_refused(opened, new_project):
+    project, said = new_project(workspace := opened()), []
+    with workspace.write() as session:
+        session.add_all(Version(project_id=project.id, number=n, folder=name) for n, name in enumerate(("aa", "bb")))
+    with pytest.raises(NotFoundError, match="none of the record's images and models"):
+        back_up(workspace.site, io.BytesIO())
+    workspace.folder(project, Version, "aa").mkdir(parents=True)
+    assert back_up(workspace.site, io.BytesIO(), said.append).rows["models"] == 2
+    assert said == [f"The store lacks projects/{project.folder}/models/bb, so the backup does too."]
 
 
 def test_a_workspace_in_use_is_refused_and_left_as_it_is(opened, new_project, backup, tmp_path):

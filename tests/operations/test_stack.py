@@ -3,6 +3,7 @@
 Host names become loopback, ports become free ones, and volumes become temporary folders. The tests run in order.
 """
 
+import io
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -205,6 +207,19 @@ def test_the_catalogue_takes_on_postgresql_what_it_takes_on_sqlite(stack, owner,
     (labeler,) = owner("GET", f"projects/{town.id}/labelers")["items"]
     assert (labeler["name"], labeler["answers"], labeler["changes"], labeler["seconds_each"]) == ("Zoë", 1, 0, 1.5)
     assert owner("PATCH", f"projects/{town.id}/labeling", {"instructions": "Sheds too"})["edits"] == 1
+
+
+def test_the_api_takes_how_files_are_read_and_names_the_field_at_fault(stack, owner, town):
+    added = {"locations": [str(write_image(stack.folder / "imagery" / "three.tif", paint([], (64, 64))))]}
+    for route, body, field in (
+        ("images", added | {"bands": "4,2,1"}, "bands"),
+        ("images", added | {"nodata": "black"}, "nodata"),
+        ("imports", {"upload_ids": [1], "crs": "mars"}, "crs"),
+    ):
+        answer = owner.send("POST", f"projects/{town.id}/{route}", body)
+        assert (answer.status, list(answer.json["detail"])) == (400, [field])
+    with zipfile.ZipFile(io.BytesIO(owner("GET", f"projects/{town.id}/labels?format=shp"))) as exported:
+        assert {"z.shp", "z.dbf", "z.prj"} <= set(exported.namelist())
 
 
 def contents(workspace):

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -26,7 +27,7 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file
     from overflight_workers.settings import Settings
 
     with _plainly("The backup"), _new(file) as out:
-        manifest = back_up(Settings().site(), out)
+        manifest = back_up(Settings().site(), out, partial(typer.echo, err=True))
     typer.echo(f"Backed up {_contents(manifest)}.", err=True)
 
 

@@ -11,7 +11,7 @@ from typing import IO
 
 from sqlalchemy import URL, Connection, select
 
-from overflight_workers.catalogue.tables import Upload
+from overflight_workers.catalogue.tables import Image, Project, Upload, Version
 from overflight_workers.catalogue.workspace import Workspace
 from overflight_workers.errors import NotFoundError
 from overflight_workers.operations import archive, rows
@@ -23,7 +23,7 @@ from overflight_workers.record.schema import revision_of
 from overflight_workers.site import Site
 
 
-def back_up(site: Site, file: IO[bytes]) -> Manifest:
+def back_up(site: Site, file: IO[bytes], notice: Callable[[str], None] = lambda text: None) -> Manifest:
     """The record is not migrated, so a new version can take the backup that should come before its own upgrade."""
     with closing(Database(site.database_url)) as database, scratch_folder(site) as folder:
         with database.read() as connection:
@@ -40,8 +40,28 @@ def back_up(site: Site, file: IO[bytes]) -> Manifest:
                 last_ids=last_ids(connection),
                 files=archive.count_files(folder),
             )
+            if manifest.rows.get(Project.__tablename__):
+                _look_for_files(connection, site, folder / PROJECTS, notice)
         archive.pack(folder, manifest, file)
     return manifest
+
+
+def _look_for_files(connection: Connection, site: Site, projects: Path, notice: Callable[[str], None]) -> None:
+    """A backup from the wrong store would seem whole. One lost file must not keep the labels from being saved."""
+    ready = select(Project.folder, Image.folder).join(Image).where(Image.facts.is_not(None))
+    wanted = [
+        Path(project, kind.__tablename__, name)
+        for kind, query in ((Image, ready), (Version, select(Project.folder, Version.folder).join(Version)))
+        for project, name in connection.execute(query)
+    ]
+    lost = [path for path in wanted if not (projects / path).is_dir()]
+    if lost and lost == wanted:
+        raise NotFoundError(
+            f"{site.bucket_url or site.store_folder} has none of the record's images and models. "
+            "Check OVERFLIGHT_STORE_URL and OVERFLIGHT_WORKSPACE."
+        )
+    for path in lost:
+        notice(f"The store lacks {PROJECTS}/{path}, so the backup does too.")
 
 
 def sqlite_in(folder: Path) -> Database:

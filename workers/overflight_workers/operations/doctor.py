@@ -64,8 +64,8 @@ def examine(site: Site, patience_s: float, only_here: bool = False) -> list[Chec
     if only_here:
         return checks + _side_by_side(site, {"workers": _workers_here}, patience_s)
     # The trial gives up by itself, and is given time to clear up.
-    later = {"workers": partial(_workers, patience_s=patience_s), "files": _files}
-    return checks + _side_by_side(site, later, 2 * patience_s + 10)
+    workers = partial(_workers, patience_s=patience_s)
+    return checks + _side_by_side(site, {"workers": workers, "files": _files}, 2 * patience_s + 10)
 
 
 def _side_by_side(site: Site, tests: Mapping[str, Callable[[Site], str]], patience_s: float) -> list[Check]:
