@@ -62,7 +62,7 @@ def _left_of(raster: Raster, share: float) -> shapely.Geometry:
 
 
 def _halve(split: str) -> tuple[Path, Shapes]:
-    """A folder with the roofs of the left halves, merged and by image, and with those halves. Then the other roofs."""
+    """A folder with the roofs of the left halves, and with those halves. Then the other roofs."""
     known, folder = folder_of(_HALVED) / split, _FOLDER / split
     roofs, rasters = _read(known / "labels" / "buildings.geojson"), rasters_at(known / "images", None)
     middles, halves = shapely.centroid(roofs), [_left_of(raster, 0.5) for raster in rasters]
@@ -71,8 +71,6 @@ def _halve(split: str) -> tuple[Path, Shapes]:
     kept = roofs[~is_removed]
     _write(kept, folder / "merged.geojson")
     _write(halves, folder / "halves.geojson")
-    for raster, whole in zip(rasters, wholes, strict=True):
-        _write(kept[shapely.intersects(whole, kept)], folder / "own" / f"{raster.stem}.geojson")
     return folder, middles[is_removed]
 
 
@@ -88,11 +86,10 @@ def decisions(names: Sequence[str]) -> None:
             row(f"`{name}`", f"all of {split}/", len(found.labelled.partly), found.labelled.share, "", f"{spent:.1f}")
     if _HALVED in names:
         folder, removed = _halve("train")
-        for title, labels in (("one file", folder / "merged.geojson"), ("a file an image", folder / "own")):
-            found, taught, spent = _decided(_HALVED, "train", labels)
-            wrong = shapely.intersects(shapely.union_all(taught), removed).sum() if len(taught) else len(removed)
-            cells = len(found.labelled.partly), found.labelled.share, f"{wrong} of {len(removed)}", f"{spent:.1f}"
-            row(f"`{_HALVED}`", f"left halves, {title}", *cells)
+        found, taught, spent = _decided(_HALVED, "train", folder / "merged.geojson")
+        wrong = shapely.intersects(shapely.union_all(taught), removed).sum() if len(taught) else len(removed)
+        cells = len(found.labelled.partly), found.labelled.share, f"{wrong} of {len(removed)}", f"{spent:.1f}"
+        row(f"`{_HALVED}`", "left halves", *cells)
 
 
 def run(names: Sequence[str], *quicker: object) -> None:

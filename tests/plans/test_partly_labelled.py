@@ -11,7 +11,6 @@ from material import PLACE, UTM, paint, read_layer, scatter, write_image, write_
 from overflight.api import training_job
 from overflight.errors import OutputError
 from overflight.imagery.datasets import gdal
-from overflight.imagery.ground import moved
 from overflight.imagery.raster import describe
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
@@ -125,17 +124,10 @@ def test_a_ragged_district_with_a_hole_is_followed_and_always_alike(town, tmp_pa
 
 
 @pytest.mark.parametrize("form", ["boxes", "points"])
-def test_crowns_in_a_file_for_each_image(form, tmp_path):
+def test_a_district_of_crowns(form, tmp_path):
     crowns = shapely.buffer(MIDDLES, 8)
-    image, labels = write_image(tmp_path / "a.tif", paint(crowns, SHAPE)), tmp_path / "labels"
-    labels.mkdir()
-    if form == "points":
-        rows = (f"{x:.0f},{y:.0f}\n" for x, y in shapely.get_coordinates(MIDDLES[IS_WEST]))
-        (labels / "a.csv").write_text("x,y\n" + "".join(rows))
-    else:
-        box = "<object><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>"
-        boxes = (box.format(*bounds) for bounds in shapely.bounds(crowns[IS_WEST]).round())
-        (labels / "a.xml").write_text(f"<annotation>{''.join(boxes)}</annotation>")
+    image = write_image(tmp_path / "a.tif", paint(crowns, SHAPE))
+    labels = write_shapes(tmp_path / "a.gpkg", (MIDDLES if form == "points" else shapely.envelope(crowns))[IS_WEST])
     assert (shapely.intersects(decided(image, labels, "crowns").taught, MIDDLES) == IS_WEST).all()
 
 
@@ -150,19 +142,14 @@ def test_cover_that_goes_on_past_the_edge_of_its_label(tmp_path):
     assert (taught - river).area > drawn.area
 
 
-def test_an_empty_file_is_believed_unless_the_other_images_are_partly_labelled(town, tmp_path):
-    images = [
-        town.image,
-        write_image(tmp_path / "zoo.tif", paint(ROOFS, SHAPE), UTM, PLACE @ Affine.translation(0, 900)),
-    ]
-    for name, roofs in (("all", ROOFS), ("west", ROOFS[IS_WEST])):
-        write_shapes(tmp_path / name / "town.gpkg", roofs)
-        write_shapes(tmp_path / name / "zoo.gpkg", [])
-    assert decided(images, tmp_path / "all").partly == []
-    found = decided(images, tmp_path / "west")
-    assert found.partly == ["town.tif", "zoo.tif"]
-    assert not shapely.intersects(found.taught, moved(MIDDLES, Affine.translation(0, 900))).any()
-    assert found.taught.contains(shapely.Point(400, 900 + 600))
+def test_labels_made_image_by_image_are_complete(town, tmp_path):
+    zoo = write_image(tmp_path / "zoo.tif", paint(ROOFS, SHAPE), UTM, PLACE @ Affine.translation(0, 900))
+    write_shapes(tmp_path / "own/town.gpkg", ROOFS[IS_WEST])
+    write_shapes(tmp_path / "own/zoo.gpkg", [])
+    rows = (f"{x:.0f},{y:.0f}\n" for x, y in shapely.get_coordinates(MIDDLES[IS_WEST]))
+    (tmp_path / "town.csv").write_text("x,y\n" + "".join(rows))
+    for found in (decided([town.image, zoo], tmp_path / "own"), decided(town.image, tmp_path / "town.csv", "crowns")):
+        assert (found.share, found.is_stated) == (1, True)
 
 
 def test_of_a_vast_image_only_a_sample_is_read(town, tmp_path, monkeypatch):

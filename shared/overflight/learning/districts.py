@@ -14,7 +14,6 @@ from affine import Affine
 from overflight.imagery.ground import Points, apply, moved
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tiling, Window, whole
-from overflight.labels.survey import Labelled, Survey
 from overflight.labels.vectors import Layer
 from overflight.learning.scout import CELL_PX, SIZE_CELLS, Cells, away_from
 from overflight.learning.scouting import Sighting
@@ -35,14 +34,7 @@ class Bar(NamedTuple):
     share: float
 
 
-# For all the images together, and for one view. A file made for its image is trusted further than bare shapes are.
-_BARE_BARS, _OWN_BARS = (Bar(8, 0.15), Bar(20, 0.3)), (Bar(20, 0.3), Bar(40, 0.6))
-
-
-def _bars(images: Sequence[Labelled]) -> tuple[Bar, Bar]:
-    """One GIS layer is the usual way to label a district, whatever it is called and however many images it covers."""
-    layers = {each.layer for each in images if each.layer}
-    return _BARE_BARS if len(layers) == 1 and not layers.pop().in_pixels else _OWN_BARS
+_FOR_ALL, _FOR_ONE = Bar(8, 0.15), Bar(20, 0.3)  # the images together, and one view
 
 
 def _strays_in(sighting: Sighting, size_m: float) -> float:
@@ -59,16 +51,13 @@ def _passes(bar: Bar, sightings: Sequence[Sighting], size_m: float) -> bool:
     return bool(sum(strays) >= bar.strays and np.dot(strays, weights) >= bar.share * found)
 
 
-def partly_labelled(sightings: Mapping[int, list[Sighting]], found: Survey, size_m: float) -> list[int]:
+def partly_labelled(sightings: Mapping[int, list[Sighting]], size_m: float) -> list[int]:
     """Labels are complete unless the strays show otherwise, in one view or in all the images together.
 
-    Once they do in all, an image must show that it is complete. An empty label file may be meant to teach what only
-    looks like a thing, so its strays are no evidence.
+    Once they do in all, an image must show that it is complete.
     """
-    marked = [number for number in sightings if len(found.marks[number])]
-    for_all, for_one = _bars([found.images[number] for number in marked])
-    if not _passes(for_all, [each for number in marked for each in sightings[number]], size_m):
-        return [number for number in marked if any(_passes(for_one, [each], size_m) for each in sightings[number])]
+    if not _passes(_FOR_ALL, [each for number in sightings for each in sightings[number]], size_m):
+        return [number for number in sightings if any(_passes(_FOR_ONE, [each], size_m) for each in sightings[number])]
     return [number for number, own in sightings.items() if not _is_seen_whole(own) or any(len(s.strays) for s in own)]
 
 

@@ -68,7 +68,7 @@ def _as_read(results: Results) -> Survey:
 def find_ground(unit: Unit, target: Target, with_empty: bool) -> tuple[Survey, LabelledGround]:
     """The work of the stage `inputs.SURVEY`. `with_empty` adds the empty ground beyond the districts, as background."""
     found, rasters = _as_read(unit.earlier), inputs.given_images(unit.spec)
-    unstated = [] if unit.spec.get("complete") else [n for n, labels in found.images.items() if _is_unstated(labels)]
+    unstated = [] if unit.spec.get("complete") else _bare(found)
     known, empty = _scouted(unit, found, unstated, target, with_empty) if unstated else ({}, {})
     images, with_background = dict(found.images), dict(found.with_background)
 
@@ -97,8 +97,15 @@ def find_ground(unit: Unit, target: Target, with_empty: bool) -> tuple[Survey, L
     )
 
 
-def _is_unstated(labels: Labelled) -> bool:
-    return not (labels.mask or labels.area or labels.is_stated)
+def _bare(found: Survey) -> list[int]:
+    """The images whose labels say nothing of their ground. Labels made image by image are complete.
+
+    One GIS layer is the usual way to label a district, whatever it is called and however many images it covers.
+    """
+    layers = {labels.layer for labels in found.images.values()}
+    if len(layers) > 1 or any(layer is None or layer.in_pixels for layer in layers):
+        return []
+    return [number for number, labels in found.images.items() if not (labels.mask or labels.area or labels.is_stated)]
 
 
 def _scouted(
@@ -113,7 +120,7 @@ def _scouted(
     most_m = working_m * (blocks.LARGEST_PX if target.is_countable else _COVER_PX)
     size_m = float(np.clip(found.sizes.typical_m, 8 * native_m, most_m))
     sightings, known, empty = scout_ground(found, rasters, target, size_m), {}, {}
-    for number in districts.partly_labelled(sightings, found, size_m):
+    for number in districts.partly_labelled(sightings, size_m):
         layer, frame = found.images[number].layer, ground_in(None, rasters[number])
         assert layer is not None
         ground = districts.district(rasters[number], layer, sightings[number], size_m, target.is_countable) & frame
