@@ -8,8 +8,8 @@ from overflight.errors import InputError, OverflightError
 if TYPE_CHECKING:
     from overflight.api import detect, evaluate, train
     from overflight.arrays import detect_array
-    from overflight.imagery.reading import Reading as ImageReading
-    from overflight.labels.reading import Reading as LabelReading
+    from overflight.imagery.reading import ImageReading
+    from overflight.labels.reading import LabelReading
     from overflight.learning.model import load_model
     from overflight.reports.explanation import explain
     from overflight.studies.catalogue import study

@@ -18,11 +18,9 @@ from overflight.errors import InputError
 from overflight.files import File
 from overflight.imagery.angles import Angles
 from overflight.imagery.raster import Raster, find_images
-from overflight.imagery.reading import AS_SAVED
-from overflight.imagery.reading import Reading as ImageReading
+from overflight.imagery.reading import AS_SAVED, ImageReading
 from overflight.labels.area import find_area
-from overflight.labels.reading import AS_THEY_ARE
-from overflight.labels.reading import Reading as LabelReading
+from overflight.labels.reading import AS_THEY_ARE, LabelReading
 from overflight.learning.about import Approximator, Policy
 from overflight.learning.handcrafted import handcrafted
 from overflight.learning.model import Model, load_model, refuse_to_replace_with_model

@@ -64,6 +64,16 @@ def test_a_change_to_a_sidecar_or_a_member_counts(tmp_path, changed):
             files.inputs.refuse_if_rewritten()
 
 
+def test_a_file_that_changes_before_it_is_copied_is_refused(on_folder):
+    (path := on_folder.desk / "ortho.tif").write_text("old")
+    file, files = File.at(path), on_folder.store.files(1, "key")
+    files.start_afresh()
+    path.write_text("another")
+    files.stage({"image": file.model_dump(mode="json")}, print)
+    with pytest.raises(InputError, match="changed while the job ran"):
+        read_on(on_folder.machine(), 1, file)
+
+
 def test_jobs_share_a_copy_which_stays_while_one_needs_it(scattered):
     (path := scattered.desk / "ortho.tif").write_text("pixels")
     store, jobs = scattered.store, [staged(scattered.store, job_id, path) for job_id in (1, 2)]

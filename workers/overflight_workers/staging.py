@@ -63,9 +63,12 @@ def _state(path: Path) -> State:
 
 
 def files_named_in(value: object) -> Iterator[Path]:
+    """But for those that have changed already. They get no copy, so the unit that opens one refuses it."""
     if isinstance(value, dict):
         if value.keys() == File.model_fields.keys():
-            yield Path(value["path"])
+            with suppress(OSError):
+                if _state(path := Path(value["path"]))[:2] == [value["size"], value["changed_ns"]]:
+                    yield path
         elif copy := value.get("copy_path"):  # of a raster that the dashboard has prepared
             yield Path(copy)
         value = list(value.values())

@@ -62,4 +62,3 @@ class ImageReading(Data):
 
 
 AS_SAVED = ImageReading()
-Reading = ImageReading

@@ -11,7 +11,7 @@ from overflight.files import Data, File
 from overflight.imagery import buckets
 from overflight.imagery.pixels import prepared
 from overflight.imagery.raster import MAX_SIDE_PX, Raster
-from overflight.imagery.reading import AS_SAVED, Reading
+from overflight.imagery.reading import AS_SAVED, ImageReading
 from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, worded_for_a_page
 from overflight.outputs import whole_or_nothing, writing_in
 from overflight.plans.inputs import title_naming
@@ -29,7 +29,7 @@ class Incoming(Data):
     source: str  # a path, or s3://bucket/key
     resolution_m: float | None  # counts only where the image has no georeferencing
     out: Path  # the image's own folder, which may already hold the source
-    reading: Reading = AS_SAVED
+    reading: ImageReading = AS_SAVED
 
     @property
     def name(self) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from overflight.files import Data, File
 from overflight.imagery.pixels import prepared
 from overflight.imagery.raster import Raster
-from overflight.labels.reading import AS_THEY_ARE, Reading
+from overflight.labels.reading import AS_THEY_ARE, LabelReading
 from overflight.labels.sources import Sources, find_labels
 from overflight.labels.survey import Labelled, Survey, survey
 from overflight.plans.plan import Json, Results, Stage, Unit, Work
@@ -18,7 +18,9 @@ from overflight.roofs.sunlight import with_estimated_sun
 from overflight.targets import Target
 
 
-def spec_of(options: Data, rasters: list[Raster], labels: Path | None = None, reading: Reading = AS_THEY_ARE) -> Json:
+def spec_of(
+    options: Data, rasters: list[Raster], labels: Path | None = None, reading: LabelReading = AS_THEY_ARE
+) -> Json:
     spec: Json = {
         "options": options.model_dump(mode="json"),
         "images": [raster.model_dump(mode="json") for raster in rasters],
