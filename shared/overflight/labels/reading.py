@@ -45,4 +45,3 @@ class LabelReading(Data):
 
 
 AS_THEY_ARE = LabelReading()
-Reading = LabelReading

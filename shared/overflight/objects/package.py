@@ -19,7 +19,7 @@ from overflight.objects.layer import Objects
 from overflight.writers import Rows, Table
 from overflight.writers.layers import GEOPACKAGE_OPTIONS
 
-_MOST_INDEXED = 500_000  # objects: GDAL sorts a FlatGeobuf's index in memory, at about 100 bytes each
+_MOST_INDEXED = 200_000  # rows: GDAL sorts a FlatGeobuf's index in memory, at about 260 bytes each
 
 
 def region_areas_m2(grid: Grid, batches: Iterable[Objects]) -> dict[int, float]:

@@ -15,7 +15,7 @@ from overflight.imagery.pixels import Patch, read
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tile, Window, whole
 from overflight.labels.area import index_area, inside
-from overflight.labels.reading import Reading
+from overflight.labels.reading import LabelReading
 from overflight.learning.model import Model
 from overflight.objects.export import FORMATS, PROBABILITY
 from overflight.objects.finding import Found, decided, outlined
@@ -78,7 +78,7 @@ def output_names(raster: Raster, formats: Iterable[str]) -> dict[str, tuple[str,
 
 def _survey(unit: Unit) -> Json:
     options, rasters = options_of(unit.spec), inputs.given_images(unit.spec)
-    area = index_area(options.area, rasters, unit.out, Reading(area_layer=options.area_layer))
+    area = index_area(options.area, rasters, unit.out, LabelReading(area_layer=options.area_layer))
     return lay_tiles(unit, dict.fromkeys(range(len(rasters)), area))
 
 
@@ -167,7 +167,7 @@ def deliver(spec: Json, results: Results) -> Detected:
     replaced = [options.out / name for name in files if (options.out / name).exists()]
     publish(options.out, files)
     images = [
-        Mapped(image=raster.file.path, files=[options.out / name for name in own], **results.value("stitch", number))
+        Mapped(image=raster.shown_path, files=[options.out / name for name in own], **results.value("stitch", number))
         for number, (raster, own) in enumerate(zip(rasters, names, strict=True))
     ]
     target, is_handcrafted = results.value(inputs.SURVEY)["target"], isinstance(options.model, str)

@@ -150,7 +150,8 @@ def _is_packed(spec: Json) -> bool:
 
 def _files(spec: Json, results: Results) -> dict[str, Path]:
     """By the name that each gets. Images may share a name, and some file systems ignore its case."""
-    files, taken = {}, set()
+    files: dict[str, Path] = {}
+    taken = set()
     for number, raster in enumerate(inputs.given_images(spec)):
         name = raster.stem.replace("\\", "_")  # on Windows, that would unpack into another folder
         while name.casefold() in taken:
