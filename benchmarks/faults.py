@@ -10,13 +10,12 @@ from statistics import median
 
 from benchmarks.harness import WORK, header, row
 from cluster.deployment import deployed
-from cluster.faults import FAULTS
+from cluster.faults import FAULTS, PAST_A_LEASE_S
 from cluster.labeler import Labeler
 from cluster.ordeal import Ordeal
 from cluster.work import undisturbed
-from overflight_workers.record.units import LEASE_S
 
-_OUTAGES_S = (1, 1, 2, 3, LEASE_S + 2)
+_OUTAGES_S = (1, 1, 2, 3, PAST_A_LEASE_S)
 _LONGEST_CALM_S = 1.5
 
 

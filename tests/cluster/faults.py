@@ -14,6 +14,10 @@ import psutil
 from cluster.commands import Command
 from cluster.deployment import Cluster
 from cluster.history import Change
+from overflight_workers.record.leases import DOUBT_S
+from overflight_workers.record.units import LEASE_S
+
+PAST_A_LEASE_S = LEASE_S + DOUBT_S + 2
 
 
 class Outcome(NamedTuple):

@@ -25,26 +25,25 @@ class Ordeal:
 
     def __init__(self, cluster, works):
         self._cluster, self._history, self._works = cluster, cluster.history, works
+        self._expected = {name: work.digest(work.jobs[0]) for name, work in works.items()}
         self.blows, self._calm_since = [], time.time()
 
-    def strike(self, name, work, outage_s=0.0, stage=None):
+    def strike(self, name, work, outage_s=0.0):
         """At a unit of this kind of work, which is run as often as it takes to catch one."""
         fault = FAULTS[name]
-        claim, worker, process = self._cluster.until(lambda: self._catch(fault, self._works[work], stage))
+        claim, worker, process = self._cluster.until(lambda: self._catch(fault, self._works[work]))
         outcome = fault.strike(target := Target(self._cluster, claim, worker, process, outage_s))
         target.let_go()
         self.blows.append(Blow(name, work, claim, *outcome))
         self._calm_since = time.time()
         return self.blows[-1]
 
-    def _catch(self, fault, work, stage):
+    def _catch(self, fault, work):
         work.keep_going()
         if fault.needs_messages and not self._cluster.waiting_messages():
             return None
-        killed = Counter(claim.unit for claim in self._killed())
         for claim in reversed(self._history.running()):
-            is_spared = fault.strike is kill_child and killed[claim.unit] == TRIES - 1  # its job would rightly fail
-            if claim.job != work.jobs[-1] or stage not in (None, claim.stage) or is_spared:
+            if claim.job != work.jobs[-1] or self._is_on_its_last_legs(claim):
                 continue
             if worker := self._cluster.worker_of(claim):
                 with suppress(psutil.NoSuchProcess):
@@ -54,8 +53,9 @@ class Ordeal:
                     process.resume()
         return None
 
-    def _killed(self):
-        return [blow.claim for blow in self.blows if FAULTS[blow.fault].strike is kill_child]
+    def _is_on_its_last_legs(self, claim):
+        """A unit that takes its worker down again and again is rightly given up."""
+        return sum(blow.claim.unit == claim.unit and blow.resume_s is not None for blow in self.blows) >= TRIES - 1
 
     def see_out(self, filler):
         """Wait until every worker has shown that it still takes work, if need be on `filler`, and every job is over."""
@@ -74,21 +74,26 @@ class Ordeal:
     def losses(self, labeler):
         """What went wrong, under each thing that is checked."""
         changes, (lost, doubled) = self._history.where("true"), labeler.discrepancies()
-        digests = {name: {job: work.digest(job) for job in work.jobs} for name, work in self._works.items()}
-        killed = {(claim.unit, claim.attempt) for claim in self._killed()}
+        killed = {blow.claim.worker for blow in self.blows if FAULTS[blow.fault].strike is kill_child}
+        holders = {(change.unit, change.attempt): change.worker for change in changes if change.state == "running"}
         finishes = Counter(change.unit for change in changes if change.state == "done")
         return {
             "Results that differ": [
                 (name, job)
                 for name, work in self._works.items()
-                for job in work.jobs
-                if digests[name][job] != digests[name][work.jobs[0]]
+                for job in work.jobs[1:]
+                if work.digest(job) != self._expected[name]
             ],
             "Labels lost": lost,
             "Labels saved twice": doubled,
             "Tries used up, but for killed children": [
-                change for change in changes if change.tries_used and (change.unit, change.attempt) not in killed
+                change for change in changes if change.tries_used and change.worker not in killed
             ],
-            "Units claimed while they ran": [change for change in changes if change.was == change.state == "running"],
+            # A worker may claim its own unit again, if the answer to its first claim was lost.
+            "Units claimed while another ran them": [
+                change
+                for change in changes
+                if change.was == change.state == "running" and holders[change.unit, change.attempt - 1] != change.worker
+            ],
             "Units finished twice": [unit for unit, times in finishes.items() if times > 1],
         }

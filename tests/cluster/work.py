@@ -3,6 +3,8 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
+from io import BytesIO
+from zipfile import ZipFile
 
 from overflight.scenes import render_town
 
@@ -71,8 +73,11 @@ class Detection(Work):
     def files(self, job):
         operator = self.cluster.operator
         export = operator.run(self._project, "export", job_id=job, format="geojson")
-        names = [file["name"] for file in export["files"]]
-        return _maps({name: operator.send("GET", f"jobs/{export['id']}/files/{name}").body for name in names})
+        files = {}
+        for name in (file["name"] for file in export["files"]):
+            content = operator.send("GET", f"jobs/{export['id']}/files/{name}").body
+            files |= _unzipped(content) if name.endswith(".zip") else {name: content}
+        return _maps(files)
 
 
 class CommandLineDetection(Work):
@@ -100,6 +105,11 @@ class CommandLineDetection(Work):
 
     def files(self, job):
         return _maps({path.name: path.read_bytes() for path in self._commands[job].folder.glob("maps/town*")})
+
+
+def _unzipped(content):
+    with ZipFile(BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def _maps(files):
