@@ -5,15 +5,18 @@ import shutil
 import numpy as np
 import pytest
 import rasterio.shutil
+import shapely
 
 import overflight
 from ingesting import shown
-from material import read_layer, write_image
+from material import paint, read_layer, write_image, write_shapes
 from overflight.errors import InputError
 from overflight.imagery import datasets
+from overflight.objects import parts
 from overflight.plans import export, findings, ingest
 from overflight.plans import round as rounds
 from overflight.viewing.pictures import Pictures
+from overflight.writers import cog
 
 
 def delivered(runner, plan, job):
@@ -43,6 +46,19 @@ def test_sidecars_prepared_copies_and_the_members_of_a_mosaic_travel_too(scatter
         assert list(read_layer(desk / f"maps/{stem}.gpkg").outlines) == list(wanted)
     shutil.copytree(street.folder, labels, ignore=shutil.ignore_patterns("*.tif"))
     assert overflight.evaluate(picture, model, labels / "street.shp", desk / "scores", runner=scattered).f1 == 1
+
+
+def test_a_large_image_is_joined_and_written_from_the_work_of_other_machines(on_bucket, street, monkeypatch):
+    monkeypatch.setattr(parts, "CELL_PX", 128)
+    monkeypatch.setattr(cog, "_WINDOW_PX", 128)
+    desk, hall = on_bucket.desk, shapely.box(10, 90, 210, 130)
+    image = write_image(desk / "hall.tif", paint([hall], (224, 224)))
+    area = write_shapes(desk / "area.gpkg", [shapely.box(0, 0, 224, 200)])
+    options = {"area": area, "tile_size": 112, "formats": "gpkg,csv,probability"}
+    there = overflight.detect(image, street.model, desk / "there", runner=on_bucket, **options).images[0]
+    here = overflight.detect(image, street.model, desk / "here", **options).images[0]
+    assert (there.objects, len(read_layer(there.files[0]).outlines)) == (1, 2)
+    assert [path.read_bytes() for path in there.files[1:]] == [path.read_bytes() for path in here.files[1:]]
 
 
 def test_a_fault_is_told_of_the_users_file_and_not_of_its_copy(on_folder, street):
