@@ -161,7 +161,8 @@ def draw(image, box):
 
 
 def test_a_training_from_the_api_makes_a_model_and_all_is_healthy(stack, owner, town):
-    assert owner("GET", f"models/{town.model}")["objects"] == len(town.truth)
+    model = owner("GET", f"models/{town.model}")
+    assert model["objects"] + model["held_out"]["hits"] == len(town.truth)
     until(lambda: stack.is_healthy("dashboard") and stack.is_healthy("worker"))
 
 
