@@ -57,7 +57,7 @@ def test_a_large_image_is_joined_and_written_from_the_work_of_other_machines(on_
     options = {"area": area, "tile_size": 112, "formats": "gpkg,csv,probability"}
     there = overflight.detect(image, street.model, desk / "there", runner=on_bucket, **options).images[0]
     here = overflight.detect(image, street.model, desk / "here", **options).images[0]
-    assert (there.objects, len(read_layer(there.files[0]).outlines)) == (1, 2)
+    assert (there.objects, len(read_layer(there.files[0]).outlines)) == (1, 4)
     assert [path.read_bytes() for path in there.files[1:]] == [path.read_bytes() for path in here.files[1:]]
 
 

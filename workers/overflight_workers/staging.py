@@ -77,9 +77,9 @@ def files_named_in(value: object) -> Iterator[Path]:
             yield from files_named_in(each)
 
 
-def _sources(vrt: Path) -> tuple[ElementTree.ElementTree, dict[ElementTree.Element, Path]]:
+def _sources(vrt: Path) -> tuple[ElementTree.Element, dict[ElementTree.Element, Path]]:
     """A VRT, and its elements that name a file on this machine."""
-    tree = ElementTree.parse(vrt)
+    tree = ElementTree.parse(vrt).getroot()
     named = {}
     for element in tree.iter():
         if element.tag.lower() in ("sourcefilename", "sourcedataset") and element.text:
@@ -166,7 +166,7 @@ def _put(shelf: Shelf, key: PurePath, files: list[Path], members: dict[Path, Pat
         tree, named = _sources(files[0])
         for element, member in named.items():
             element.text, element.attrib = str(members[member]), {}
-        shelf.write(key / files[0].name, ElementTree.tostring(tree.getroot(), "utf-8"))
+        shelf.write(key / files[0].name, ElementTree.tostring(tree, "utf-8"))
 
 
 def _marker(key: PurePath) -> PurePath:

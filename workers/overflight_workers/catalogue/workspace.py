@@ -1,6 +1,5 @@
 """An open workspace: its record, and where a project's files lie."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from overflight_workers.errors import NotFoundError, RecordError
 from overflight_workers.ledger import Ledger
 from overflight_workers.record.database import Database
 from overflight_workers.record.schema import open_record
+from overflight_workers.shelves import remove_here
 from overflight_workers.site import Site
 from overflight_workers.store import Store
 
@@ -67,10 +67,6 @@ def missing(kind: type[Base], key: int) -> NotFoundError:
     return NotFoundError(f"There is no {noun} {key}.")
 
 
-def remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-
-
 @contextmanager
 def removed_on_error(folder: Path) -> Iterator[Path]:
     """A new folder, which stays only if the block ends well."""
@@ -80,7 +76,7 @@ def removed_on_error(folder: Path) -> Iterator[Path]:
     except RecordError:
         raise  # the commit may have gone through, and `overflight clean` will see
     except BaseException:
-        remove(folder)
+        remove_here(folder)
         raise
 
 
