@@ -112,6 +112,11 @@ def run_here(capfd):
     return run_here
 
 
+def few_blocks():
+    """Within this, a training in this process tries its sequences on the fewest blocks that it ever samples."""
+    return patch("overflight.plans.train._EXPANSION_MS", 1)
+
+
 def recorded_here(job):
     """A runner with the record and the cache, but no workers."""
     return queued_runner(1)(replace(job, small=True))

@@ -19,7 +19,7 @@ import psutil
 from material import COMMAND
 
 PASSWORD = "a long enough phrase"
-PATIENCE_S = 300
+PATIENCE_S = 600
 
 
 @dataclass

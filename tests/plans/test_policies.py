@@ -14,7 +14,7 @@ import pytest
 import shapely
 
 import overflight
-from material import iou, paint, read_layer, recorded_here, run, scatter, write_image, write_shapes
+from material import few_blocks, iou, paint, read_layer, recorded_here, run, scatter, write_image, write_shapes
 from overflight.api import training_job
 from overflight.control.paths import Tokens, cost
 from overflight.errors import InputError
@@ -159,9 +159,9 @@ def test_a_repeated_training_fits_and_expands_nothing_again_until_its_labels_cha
     assert calls_for(halves.unseen_labels, operators=operators, depth=2) == first
 
 
-def test_a_graph_too_dear_for_all_blocks_is_expanded_on_a_sample(plain, tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "_EXPANSION_MS", 1)
-    training = overflight.train(plain.image, plain.labels, "roofs", tmp_path / "m", operators=QUICK).about.training
+def test_a_graph_too_dear_for_all_blocks_is_expanded_on_a_sample(plain, tmp_path):
+    with few_blocks():
+        training = overflight.train(plain.image, plain.labels, "roofs", tmp_path / "m", operators=QUICK).about.training
     assert 4 <= training.search.blocks <= 5 < training.blocks
     assert training.held_out.f1 > 0.9
 

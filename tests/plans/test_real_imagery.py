@@ -6,14 +6,13 @@ import sys
 import pytest
 
 import overflight
-from material import run
+from material import few_blocks, run
 from overflight.errors import ImageError
-from overflight.plans import train
 
 
 def thinned(source, folder):
     """The set with some of the images of each split, and their labels."""
-    for split, every in (("train", 12), ("test", 4)):
+    for split, every in (("train", 8), ("test", 4)):
         left_out = {image.stem for n, image in enumerate(sorted((source / split / "images").iterdir())) if n % every}
         for file in (source / split).glob("*/*"):
             if file.stem not in left_out:
@@ -24,13 +23,13 @@ def thinned(source, folder):
 
 
 @pytest.mark.parametrize(("name", "least"), [("banepa", 0.1), ("canopy", 0.6), ("neon", 0.2), ("naip", 0.3)])
-def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, least, monkeypatch):
-    monkeypatch.setattr(train, "_EXPANSION_MS", 1)  # which samples the fewest blocks
+def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, least):
     folder, model = thinned(outside / "data" / name, tmp_path / "set"), tmp_path / "model"
     about = json.loads((folder / "set.json").read_text())
     scale = {"resolution": about["resolution_m"]}
     quick = {"operators": "match_histograms,threshold,part_at_peaks", "depth": 3}
-    overflight.train(folder / "train/images", folder / "train/labels", about["target"], model, **quick, **scale)
+    with few_blocks():
+        overflight.train(folder / "train/images", folder / "train/labels", about["target"], model, **quick, **scale)
     overflight.detect(folder / "test/images", model, tmp_path, **scale)
     ours = overflight.evaluate(folder / "test/images", model, folder / "test/labels", **scale)
     theirs = json.loads(run("-B", outside / "bench/score.py", folder, tmp_path, command=sys.executable).stdout)

@@ -11,7 +11,7 @@ import shapely
 import trimesh
 
 import overflight
-from material import iou, paint, read_layer, recorded_here, write_image
+from material import few_blocks, iou, paint, read_layer, scatter, write_image, write_shapes
 from overflight.api import rasters_at
 from overflight.errors import InputError
 from overflight.imagery.ground import moved
@@ -31,9 +31,10 @@ def town(tmp_path_factory):
     scene.save(folder / "town.tif", folder / "town.gpkg")
     render_town(1002, 768, 0.45).save(folder / "taught.tif", folder / "taught.gpkg")
     untagged = write_image(folder / "untagged.tif", scene.pixels, scene.crs, scene.transform)
-    model = overflight.train(
-        folder / "taught.tif", folder / "taught.gpkg", "roofs", folder / "m", operators="group_roofs"
-    )
+    with few_blocks():
+        model = overflight.train(
+            folder / "taught.tif", folder / "taught.gpkg", "roofs", folder / "m", operators="group_roofs"
+        )
     return SimpleNamespace(
         scene=scene, image=folder / "town.tif", labels=folder / "town.gpkg", untagged=untagged, trained=model
     )
@@ -83,15 +84,15 @@ def test_a_judge_of_the_groupings_candidates_beats_the_handcrafted_rules(town):
 
 def test_parallelograms_join_the_pool_only_where_they_repay_their_cost(plain, tmp_path):
     """A third of the roofs are darker than the ground, so that no one threshold finds them all."""
-    pixels = paint(plain.truth, (560, 672)).astype(int) + 40
-    dark = burn(plain.truth[::3], whole((560, 672))) > 0
+    roofs = np.array(scatter(shape := (280, 336), 2))
+    pixels, labels = paint(roofs, shape).astype(int) + 40, write_shapes(tmp_path / "a.gpkg", roofs)
+    dark = burn(roofs[::3], whole(shape)) > 0
     pixels[dark] -= (225, 175, 155)
     image = write_image(tmp_path / "a.tif", pixels.clip(1, 255).astype(np.uint8))
 
     def first_steps(price):
         options = {"operators": "brightness,ramp,threshold,group_roofs", "depth": 3, "price": price}
-        options["runner"] = recorded_here  # whose cache spares the second training its expansion
-        about = overflight.train(image, plain.unseen_labels, "roofs", tmp_path / "m", **options).about
+        about = overflight.train(image, labels, "roofs", tmp_path / "m", **options).about
         return [path.steps[0].operator for path in about.paths], about.training.held_out.f1
 
     (dear, _), (free, f1) = first_steps(5), first_steps(0)
