@@ -121,8 +121,8 @@ def test_at_the_models_threshold_the_objects_are_those_of_detect(town, tmp_path,
     one, other = (np.argsort(shapely.to_wkb(layer.outlines)) for layer in (ours, theirs))
     assert (ours.crs, list(ours.fields)) == (theirs.crs, list(theirs.fields))
     assert ours.outlines[one].tolist() == theirs.outlines[other].tolist()
-    for name, column in ours.fields.items():
-        np.testing.assert_array_equal(column[one], theirs.fields[name][other])
+    for name in ours.fields.keys() - {"region"}:  # which only numbers them
+        np.testing.assert_array_equal(ours.fields[name][one], theirs.fields[name][other])
     assert (found.summary.count, found.summary.area_m2) == (mapped.objects, pytest.approx(mapped.area_m2, abs=0.011))
     assert 2 <= found.summary.count < len(found) == len(town.truth)
     assert (ours.score < threshold).any() == (target == "crowns")

@@ -82,7 +82,7 @@ def test_an_image_that_changes_while_it_waits_is_refused(deep, tmp_path):
     job = ingest_job([incoming(deep, tmp_path / "out")])
     os.utime(deep, (1, 1))
     with run_stages(PLAN, job.spec) as results:
-        assert "changed while it waited" in deliver(job.spec, results).images[0].error
+        assert "changed while the job ran" in deliver(job.spec, results).images[0].error
 
 
 @pytest.mark.parametrize("can_link", [True, False])
