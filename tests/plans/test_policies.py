@@ -92,13 +92,11 @@ def test_a_static_model_has_one_path_and_drops_nothing(plain, tmp_path):
     assert overflight.evaluate(plain.unseen, tmp_path / "m", plain.unseen_labels).f1 > 0.95
 
 
-def test_a_price_on_time_buys_a_cheaper_path(tmp_path):
-    shapes = scatter((336, 336), 2)
-    noisy = paint(shapes, (336, 336)) + np.random.default_rng(0).normal(0, 20, (336, 336, 3))
-    labels = write_shapes(tmp_path / "a.gpkg", shapes)
+def test_a_price_on_time_buys_a_cheaper_path(plain, tmp_path):
+    noisy = paint(plain.truth, (560, 672)) + np.random.default_rng(0).normal(0, 20, (560, 672, 3))
     image = write_image(tmp_path / "a.tif", noisy.clip(0, 255).astype(np.uint8))
     free, dear = (
-        overflight.train(image, labels, "cover", tmp_path / "m", operators=SMALL, price=price).about
+        overflight.train(image, plain.unseen_labels, "cover", tmp_path / "m", operators=SMALL, price=price).about
         for price in (0, 100)
     )
     assert cost([dear.paths[0].steps]) < cost([free.paths[0].steps])
@@ -152,11 +150,11 @@ def test_a_repeated_training_fits_and_expands_nothing_again_until_its_labels_cha
         return dict(calls)
 
     operators = f"{QUICK},opening"
-    first = calls_for(halves.taught_labels, operators=operators, depth=2)
+    first = calls_for(halves.taught_labels, operators=operators, depth=3)
     assert first["fit"] == 1 < first["expand"]
-    assert calls_for(halves.taught_labels, operators=operators, depth=2, policy="static", price=3) == {}
-    assert calls_for(halves.taught_labels, operators=operators, depth=3) == {"expand": first["expand"]}
-    assert calls_for(halves.unseen_labels, operators=operators, depth=2) == first
+    assert calls_for(halves.taught_labels, operators=operators, depth=3, policy="static", price=3) == {}
+    assert calls_for(halves.taught_labels, operators=operators, depth=4) == {"expand": first["expand"]}
+    assert calls_for(halves.unseen_labels, operators=operators, depth=3) == first
 
 
 def test_a_graph_too_dear_for_all_blocks_is_expanded_on_a_sample(plain, tmp_path):
