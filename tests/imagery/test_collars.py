@@ -1,3 +1,5 @@
+import zlib
+
 import cv2
 import numpy as np
 import pytest
@@ -38,6 +40,28 @@ def test_a_white_roof_is_whole_where_255_means_no_data(tmp_path, resolution_m):
     tagged = patch_of(write_image(tmp_path / "a.tif", pixels, nodata=255), resolution_m)
     assert tagged.valid.all()
     assert (tagged.pixels == clean.pixels).all()
+    assert patch_of(write_image(tmp_path / "b.tif", pixels.astype(np.uint16), nodata=255), resolution_m).valid.all()
+
+
+def test_a_pngs_transparent_colour_is_missing(tmp_path):
+    pixels, magenta = painted((255, 0, 255), shapely.box(0, 0, 90, 480))
+    path = write_image(tmp_path / "a.png", pixels)
+    png, chunk = path.read_bytes(), b"tRNS\0\xff\0\0\0\xff"
+    path.write_bytes(png[:33] + b"\0\0\0\x06" + chunk + zlib.crc32(chunk).to_bytes(4) + png[33:])
+    assert (patch_of(path).valid == ~magenta).all()
+
+
+def test_alpha_that_lost_its_tag_is_a_mask_and_no_band(tmp_path):
+    hidden = painted(0, shapely.box(0, 0, 90, 480))[1]
+    pixels = np.dstack([GROUND, ~hidden * np.uint8(255)])
+    patch = patch_of(write_image(tmp_path / "a.tif", pixels, photometric="minisblack"))
+    assert (patch.pixels == GROUND).all()
+    assert (patch.valid == ~hidden).all()
+
+
+def test_a_white_collar_does_not_make_infrared_pass_for_alpha(tmp_path):
+    pixels = painted(255, shapely.box(0, 0, 400, 480))[0][..., [0, 1, 2, 0]]
+    assert describe(write_image(tmp_path / "a.tif", pixels, photometric="RGB", alpha="YES")).bands == (1, 2, 3, 4)
 
 
 def test_white_that_pads_the_image_is_missing(tmp_path):

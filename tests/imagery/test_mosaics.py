@@ -66,6 +66,14 @@ def test_each_stretch_of_ground_is_a_mosaic_and_gaps_are_missing(tmp_path):
     assert (valid.sum(), valid[90:, 120:].sum()) == (3 * 90 * 120, 0)
 
 
+def test_members_with_other_pixels_leave_no_gap(tmp_path):
+    left = 0
+    for name, (cols, scale) in enumerate([(120, 1), (120, 1), (84, 0.6), (84, 0.6), (120, 1)]):
+        tile(tmp_path / f"{name}.tif", 0, left, PIXELS[:, :cols], scale)
+        left += cols * scale
+    assert everything(*mosaics(tmp_path)).valid[:54].all()
+
+
 def test_members_may_be_stored_in_different_ways(tmp_path):
     tile(tmp_path / "a.png", 0, 0, np.dstack([PIXELS, np.full((90, 120), 255, np.uint8)]))
     write_image(tmp_path / "b.tif", PIXELS[::-1], transform=PLACE @ Affine(1, 0, 120, 0, -1, 90))

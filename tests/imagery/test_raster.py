@@ -34,6 +34,13 @@ def test_sizes_are_ground_metres(tmp_path, crs, transform, pixel_m):
     assert area_m2 == pytest.approx([2400 * pixel_m[0] * pixel_m[1]], rel=5e-3)
 
 
+def test_the_flag_settles_a_crs_that_gdal_did_not_understand(tmp_path):
+    path = write_image(
+        tmp_path / "a.tif", RGB, 'LOCAL_CS["Web_Mercator",UNIT["metre",1]]', Affine(1, 0, 0, 0, -1, 8.4e6)
+    )
+    assert describe(path, None, ImageReading(crs="EPSG:3857")).resolution_m == pytest.approx(0.5, rel=3e-3)
+
+
 def test_a_grid_covers_the_same_ground_as_its_image(tmp_path):
     transform = Affine.translation(500_000, 5e6) @ Affine.rotation(17) @ Affine.scale(0.3, -0.45)
     raster = describe(write_image(tmp_path / "a.tif", RGB, transform=transform))

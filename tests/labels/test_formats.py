@@ -262,11 +262,38 @@ def test_classes_may_be_taken_together_or_by_any_column(read, tmp_path):
     path = layer(tmp_path / "l.gpkg", WITH_CAR, columns={"building": ["yes", "shed", ""], "label": KINDS})
     assert len(read(path, classes="all").a.shapes) == 3
     assert_same(read(path, classes="building=all").a.shapes, BOXES)
-    assert len(read(voc(tmp_path / "a.xml", WITH_CAR, ["Ch\u00eane", "Ch\u00ean", "che\u0302ne"])).a.shapes) == 3
+    misspelt = read(voc(tmp_path / "a.xml", WITH_CAR, ["Ch\u00eane", "Ch\u00ean", "che\u0302ne"]))
+    assert len(misspelt.a.shapes) == 3
+    assert "ch\u00eane (2), ch\u00ean (1) as spellings of one class" in misspelt.remarks
     with pytest.raises(LabelError, match=r"class tree: label holds roof \(2\), car \(1\)"):
         read(path, classes="tree")
     with pytest.raises(LabelError, match=r"no column for --class to look in. Its columns are: building, label"):
         read(path, classes="use=house")
+
+
+def test_a_shapefile_in_an_old_encoding_is_read_beside_its_image_and_its_notes(read, tmp_path):
+    rasters = find_images([write_image(tmp_path / "a.tif", np.zeros(SHAPE, np.uint8))])
+    layer(tmp_path / "l.shp", WITH_CAR, columns={"class": ["toit", "toit", "v\u00e9lo"]}, encoding="cp1252")
+    (tmp_path / "l.cpg").unlink()
+    text(tmp_path / "a.tif.xml", "<metadata/>")
+    assert_same(read(tmp_path, rasters, classes="toit").a.shapes, BOXES)
+
+
+def test_a_few_outlines_among_boxes_count_as_boxes(read, tmp_path):
+    found = read(coco(tmp_path / "l.json", [bbox(BOXES[0]), bbox(CAR), ring(SLANTED)]))
+    assert (found.form, len(found.a.shapes)) == (Form.BOXES, 3)
+    assert "1 outline(s) as boxes" in found.remarks
+
+
+def test_a_box_that_cvat_rotated_is_turned_clockwise(read, tmp_path):
+    box, angle = shapely.box(45, 45, 55, 55), np.degrees(np.arctan2(3, 4))
+    attributes = f"<attributes><attribute><name>rotation</name><value>{angle}</value></attribute></attributes>"
+    xml = voc(tmp_path / "a.xml", [box])
+    for path in (
+        coco(tmp_path / "l.json", [bbox(box) | {"attributes": {"rotation": angle}}]),
+        text(xml, xml.read_text().replace("</object>", f"{attributes}</object>")),
+    ):
+        assert_same(read(path).a.shapes, [shapely.Polygon([(49, 43), (57, 49), (51, 57), (43, 51)])])
 
 
 def test_labels_and_area_may_be_layers_of_one_file(read, tmp_path):
@@ -436,6 +463,7 @@ def test_detections_import_unchanged(read, tmp_path, name, crs):
         (lambda f: coco(f / "a.json", [{"segmentation": {"size": [10**6] * 2, "counts": "0"}}]), "drawn on an image"),
         (lambda f: write_shapes(f / "a.geojson", [None]), "the shape of each is missing"),
         (lambda f: cut_short(layer(f / "a.shp")), "truncated"),
+        (lambda f: text(f / "a.csv", "image,x,y,w,h", "a.tif,10,20,20,40"), "may be points, or boxes"),
         (lambda f: text(f / "a.parquet", "PAR1"), "cannot be read as GeoParquet"),
         (lambda f: parquet(f / "a.parquet", POINTS, encoding="point"), "encoding WKB"),
         (lambda f: text(f / "a.csv", "wkt", "GEOMETRYCOLLECTION (" * 100_000), "collections within"),

@@ -40,6 +40,12 @@ FORMS = {
     "0 and 255": (lambda f: mask(f / "a_mask.png", ROOFS * 255).parent, None),
     "one bit": (lambda f: mask(f / "a.tif", ROOFS, nbits=1), None),
     "floats": (lambda f: mask(f / "a.tif", ROOFS.astype(np.float32)), None),
+    "no data around": (lambda f: mask(f / "a.tif", np.uint8([255, 1])[ROOFS], nodata=255), None),
+    "NaN around": (lambda f: mask(f / "a.tif", np.float32([np.nan, 1])[ROOFS]), None),
+    "no data around ids": (lambda f: mask(f / "a.tif", np.where(ROOFS, np.arange(120.0), -9999), nodata=-9999), "all"),
+    "no data around 0": (lambda f: mask(f / "a.tif", np.uint8([255, 0])[ROOFS], nodata=255), "0"),
+    "255 around": (lambda f: mask(f / "a.png", np.uint8([255, 1])[ROOFS]), "1"),
+    "255 under its image's no-data tag": (lambda f: mask(f / "a.tif", ROOFS * 255, nodata=255), "255"),
     "class ids": (lambda f: mask(f / "a.png", IDS), "1"),
     "an id for each thing": (lambda f: mask(f / "a.png", ROOFS * np.arange(300, 420, dtype=np.uint16)), "all"),
     "palette, by index": (lambda f: paletted(f / "a.png", IDS, COLOURS), "1"),
@@ -88,13 +94,19 @@ def test_values_are_decided_once_for_the_whole_set(read, pair, tmp_path):
     assert (len(found.a.shapes), len(found.b.shapes)) == (0, 2)
 
 
+def test_masks_may_lie_beside_their_photos(read, tmp_path):
+    mask(tmp_path / "a.jpg", COLOURS[IDS]), mask(tmp_path / "a_mask.png", ROOFS)
+    assert ((read(tmp_path, find_images([tmp_path], 0.5)).a.ids > 0) == ROOFS).all()
+
+
 def test_palettes_in_another_order_mean_the_same(read, pair, tmp_path):
     paletted(tmp_path / "a.png", ROOFS, COLOURS[:2]), paletted(tmp_path / "b.png", 1 - ROOFS, COLOURS[1::-1])
     assert all(((truth.ids > 0) == ROOFS).all() for truth in read(tmp_path, pair).truths.values())
 
 
-def test_255_beside_class_ids_is_unknown(read, tmp_path):
-    found = read(mask(tmp_path / "a.png", np.array([0, 1, 255], np.uint8)[IDS]), classes="1")
+@pytest.mark.parametrize("options", [{}, {"nodata": 255}])
+def test_255_beside_class_ids_is_unknown(read, tmp_path, options):
+    found = read(mask(tmp_path / "a.tif", np.array([0, 1, 255], np.uint8)[IDS], **options), classes="1")
     assert ((found.a.ids > 0) == ROOFS).all()
     assert (found.a.known == (IDS != 2)).all()
     assert "255 in the masks as unknown" in found.remarks
@@ -104,6 +116,7 @@ def test_255_beside_class_ids_is_unknown(read, tmp_path):
     ("write", "wanted", "cause"),
     [
         (lambda f: mask(f / "a.png", IDS), "roof", "No pixel .* class roof.*: 2, 1"),
+        (lambda f: mask(f / "a.tif", ROOFS * 255, nodata=255), None, "--class 255 or --class 0"),
         (lambda f: mask(f / "a.jpg", ROOFS), None, "all but black"),
         (lambda f: mask(f / "a.jpg", np.tile(np.arange(0, 240, 2, dtype=np.uint8), (100, 1))), "all", "a photo"),
         (lambda f: mask(f / "a.tif", np.dstack([ROOFS, 1 - ROOFS])), None, "2 bands that differ"),

@@ -1,5 +1,6 @@
 """Which of a file's bands are colours, and what marks the ground that it lacks."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 
 from overflight.errors import ImageError
 from overflight.files import Data
-from overflight.imagery.datasets import SEQUENTIAL_DRIVERS, Dataset
+from overflight.imagery.datasets import SEQUENTIAL_DRIVERS, Dataset, is_saved_lossily
 from overflight.imagery.reading import ImageReading
 from overflight.imagery.tiles import Window, whole
 from overflight.imagery.turns import UNTURNED, Turn
@@ -18,7 +19,7 @@ BLACK, WHITE = 0, 255
 
 _RGB = ["red", "green", "blue"]
 _PROBE_PX = 128
-_LOSSY = ("JPEG", "WEBP", "LOSSY")  # in GDAL's notes on a file's structure
+_ENOUGH_PX = 4096  # of a probe, to judge a band by
 
 
 class Storage(Data):
@@ -47,6 +48,8 @@ def bands_of(dataset: Dataset, path: Path, reading: ImageReading) -> Bands:
     alpha = next((band for band in reversed(tags) if tags[band] == "alpha" and len(tags) > 1), None)
     if alpha and (alpha in (reading.bands or ()) or _is_measured(dataset, alpha)):
         alpha = None
+    elif not alpha and 4 not in (reading.bands or ()) and _has_untagged_alpha(dataset):
+        alpha = 4
     colours = [band for band in tags if band != alpha]
     storage, count = _storage(dataset, reading, colours, alpha), dataset.count
     if storage.has_palette:
@@ -77,32 +80,48 @@ def _colours_first(dataset: Dataset, bands: list[int], tags: dict[int, str]) -> 
     return bands, len(bands) == 4 and dataset.dtypes[0] == "uint8"
 
 
-def _is_measured(dataset: Dataset, band: int) -> bool:
-    """Whether a band tagged as alpha holds light, as near-infrared does. True alpha is mostly 0 or one other value."""
+def _probes(dataset: Dataset, band: int) -> Iterator[NDArray[Any]]:
+    """A band's values in a few places, but for 0 and for padding, which is alike in all bands. Some may be empty."""
     rows, cols = dataset.shape
     if dataset.driver in SEQUENTIAL_DRIVERS:  # which decode all that lies above a window
         rows = min(rows, 2**22 // cols + 1)
-    seen: list[NDArray[Any]] = []
     for down, across in ((row, col) for row in (0.5, 0.2, 0.8) for col in (0.5, 0.2, 0.8)):
         top, left = int(down * rows), int(across * cols)
         probe = Window(top, left, top, left).grown(_PROBE_PX // 2).clipped(whole(dataset.shape))
-        values = dataset.read(band, window=((probe.top, probe.bottom), (probe.left, probe.right)))
-        if values.min() == values.max() != 0:
+        values = dataset.read(window=((probe.top, probe.bottom), (probe.left, probe.right)))
+        own = values[band - 1]
+        yield own[(own != 0) & (values != own).any(axis=0)]
+
+
+def _has_untagged_alpha(dataset: Dataset) -> bool:
+    """Merging and stacking lose the tag. No ground is that bright in near-infrared all over."""
+    if dataset.dtypes != ("uint8",) * 4 or dataset.colorinterp[3] != ColorInterp.undefined:
+        return False
+    return next((bool((each == WHITE).all()) for each in _probes(dataset, 4) if each.size >= _ENOUGH_PX), False)
+
+
+def _is_measured(dataset: Dataset, band: int) -> bool:
+    """Whether a band tagged as alpha holds light, as near-infrared does. True alpha is mostly 0 or one other value."""
+    seen = []
+    for values in _probes(dataset, band):
+        if values.size >= _ENOUGH_PX and values.min() == values.max():
             return False
-        seen.append(values[values != 0])
+        seen.append(values)
     counts = np.unique(np.concatenate(seen), return_counts=True)[1]
     return len(counts) > 8 and bool(counts.max() < counts.sum() / 2)
 
 
 def _storage(dataset: Dataset, reading: ImageReading, colours: list[int], alpha: int | None) -> Storage:
-    flags, structure = set(dataset.mask_flag_enums[colours[0] - 1]), dataset.tags(ns="IMAGE_STRUCTURE")
+    flags = set(dataset.mask_flag_enums[colours[0] - 1])
     has_palette = dataset.colorinterp[0] == ColorInterp.palette
     has_mask = flags.isdisjoint({MaskFlags.all_valid, MaskFlags.alpha, MaskFlags.nodata})
     is_bytes = dataset.dtypes[0] == "uint8" and not has_palette
-    is_lossy = is_bytes and not (has_mask or alpha) and (dataset.driver == "JPEG" or _says_lossy(structure))
-    value = dataset.nodata if reading.nodata is None else reading.nodata
+    is_lossy = is_bytes and not (has_mask or alpha) and is_saved_lossily(dataset)
+    own_values = {dataset.nodatavals[band - 1] for band in colours}  # a PNG's transparent colour has one for each
+    value = reading.nodata if reading.nodata is not None else own_values.pop() if len(own_values) == 1 else None
     # Glare is pure white, and in a JPEG so is much of a shadow pure black.
-    is_colour = is_bytes and (value == WHITE or (value == BLACK and is_lossy))
+    is_whole = "int" in dataset.dtypes[0] and not has_palette  # 8-bit values keep their tag in a wider type
+    is_colour = (value == WHITE and is_whole) or (value == BLACK and is_lossy)
     by_value = MaskFlags.nodata in flags and reading.nodata is None and not is_colour
     nodata = None if is_colour or reading.nodata == "none" else reading.nodata
     gdal_has_alpha = MaskFlags.alpha in flags
@@ -115,11 +134,4 @@ def _storage(dataset: Dataset, reading: ImageReading, colours: list[int], alpha:
         is_lossy=is_lossy,
         has_palette=has_palette,
         has_other_mask=gdal_has_alpha != bool(alpha) or (MaskFlags.nodata in flags and not by_value),
-    )
-
-
-def _says_lossy(structure: dict[str, str]) -> bool:
-    reversibility = structure.get("COMPRESSION_REVERSIBILITY", "")
-    return not reversibility.startswith("LOSSLESS") and any(
-        word in structure.get("COMPRESSION", "") + reversibility for word in _LOSSY
     )

@@ -107,6 +107,13 @@ def _reason(error: BaseException, path: Path) -> str:
     return " ".join(str(error).replace(f"'{path}' ", "").split())
 
 
+def is_saved_lossily(dataset: Dataset) -> bool:
+    structure = dataset.tags(ns="IMAGE_STRUCTURE")
+    reversibility = structure.get("COMPRESSION_REVERSIBILITY", "")
+    says_so = any(word in structure.get("COMPRESSION", "") + reversibility for word in ("JPEG", "WEBP", "LOSSY"))
+    return dataset.driver == "JPEG" or (says_so and not reversibility.startswith("LOSSLESS"))
+
+
 def is_striped(dataset: Dataset) -> bool:
     return bool(dataset.block_shapes[0][1] >= dataset.width)
 

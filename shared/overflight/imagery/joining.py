@@ -105,8 +105,11 @@ def _place_in(model: "Raster", raster: "Raster") -> tuple[int, int, int, int]:
     if max(abs(below[0] - first[0]), abs(beside[1] - first[1])) > 1 or (last <= first).any():
         raise ImageError(f"{both}: their pixels are turned against each other. Leave out --mosaic, or warp one.")
     # A member that is off the lattice by part of a pixel is moved onto it, which blurs nothing.
-    (left, top), (cols, rows) = np.floor(first + 0.5 + 1e-6).astype(int), np.rint(last - first).astype(int).clip(1)
-    return top, left, top + rows, left + cols
+    # Both edges are rounded, since rounding a size would leave a gap beside a member with other pixels.
+    sides = last - first
+    sides = np.where(np.abs(sides - np.rint(sides)) < 0.01, np.rint(sides), sides)
+    (left, top), (right, bottom) = np.floor(np.array([first, first + sides]) + 0.5 + 1e-6).astype(int).tolist()
+    return top, left, max(bottom, top + 1), max(right, left + 1)
 
 
 def _lit_alike(one: "Raster", other: "Raster") -> bool:

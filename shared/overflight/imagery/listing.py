@@ -18,7 +18,8 @@ def image_paths(places: Iterable[Path]) -> list[Path]:
         found = [given]
         if is_folder(given):
             found = [path for path in files_in(given, RASTER_ENDINGS) if not path.name.endswith(_OUTPUTS)]
-            found = [path for path in found if not path.is_dir()]
+            masks = {f"{path.stem}_mask.png" for path in found}  # as labeling tools put them beside their photos
+            found = [path for path in found if path.name not in masks and not path.is_dir()]
         if not found:
             raise ImageError(f"{given} holds no images (files ending in {', '.join(RASTER_ENDINGS)}).")
         for path in found:

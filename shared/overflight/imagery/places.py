@@ -15,7 +15,7 @@ from rasterio.vrt import WarpedVRT
 
 from overflight.errors import ImageError
 from overflight.imagery.datasets import Dataset
-from overflight.imagery.ground import apply, pixel_sides_m
+from overflight.imagery.ground import apply, is_on_earth, pixel_sides_m
 from overflight.imagery.references import crs_leads_elsewhere
 from overflight.imagery.tiles import Shape
 from overflight.imagery.turns import BY_EXIF, UNTURNED, Turn, north_up
@@ -61,7 +61,9 @@ def place_of(dataset: Dataset, path: Path, given_crs: str | None) -> Place:
     if transform.is_identity or not np.isfinite(tuple(transform)).all() or abs(transform.determinant) < 1e-30:
         cause = f"{len(points)} control point(s), too few or all in a line" if points else "pixels of no size"
         raise ImageError(f"{path} has {cause}. Georeference it again.")
-    crs = own_crs.to_wkt() if own_crs else _crs_beside(path) or (CRS(given_crs).to_wkt() if given_crs else None)
+    crs = own_crs.to_wkt() if own_crs else _crs_beside(path)
+    if given_crs and not (crs and is_on_earth(crs)):  # GDAL makes a site's grid of a CRS that it does not understand
+        crs = CRS(given_crs).to_wkt()
     if crs and points and _is_bent(dataset, transform):
         with warped(dataset, crs) as view:
             return Place(view.shape, view.transform, crs, is_warped=True)

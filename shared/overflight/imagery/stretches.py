@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Stretch = tuple[float, float]  # the values that become 0 and 255
 
-_WHITES = (1, 2**10 - 1, 2**11 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # of reflectance, and of sensors
+_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**11 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # of reflectance, and of sensors
 _FILLED = 0.9
 _USUAL_LEVELS = 24.0, 244.0  # the ends of most 8-bit aerial imagery, whose shadows are not black
 _FEWEST_LEVELS = 32  # fewer could lie on a lattice by chance

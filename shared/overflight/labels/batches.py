@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 import shapely
+import shapely.affinity
 from numpy.typing import NDArray
 
 from overflight.imagery.ground import Shapes
@@ -68,6 +69,8 @@ def texts(values: Any) -> NDArray[Any]:
     def text(value: Any) -> str:
         if isinstance(value, float | np.floating):
             return "" if np.isnan(value) else str(value).removesuffix(".0")
+        if isinstance(value, bytes):
+            value = value.decode(errors="replace")
         return "" if value is None else printable(str(value))
 
     return np.array([text(value) for value in values], object)
@@ -76,3 +79,8 @@ def texts(values: Any) -> NDArray[Any]:
 def boxes(corners: Any) -> Shapes:
     """From left, top, right and bottom."""
     return np.asarray(shapely.box(*np.reshape(corners, (-1, 4)).T))
+
+
+def turned(box: shapely.Geometry, clockwise_deg: float) -> shapely.Geometry:
+    """CVAT saves a rotated box as it was before, with the angle among its attributes."""
+    return shapely.affinity.rotate(box, clockwise_deg) if clockwise_deg else box

@@ -83,6 +83,8 @@ class Classes:
                 f"The labels in {name} are of several classes: {self._listed(column)}. "
                 f"Choose with --class NAME, or take them together with --class {ALL}."
             )
+        elif column := next((each for each in _CLASS_COLUMNS if len(self._seen.get(each, ())) > 1), None):
+            remarks.add(f"Took {self._listed(column)} as spellings of one class. --class NAME picks one.")
 
     def _listed(self, column: str) -> str:
         return some(f"{value[:25]} ({count:,})" for value, count in self._seen[column].most_common())

@@ -182,11 +182,13 @@ def _decided(files: dict[int, File], intake: Intake) -> Iterator[tuple[int, Give
 
 
 def _one_form(all_given: list[Given], remarks: Remarks) -> Form | None:
-    """Sets of outlines often hold a few boxes, where somebody saved time."""
+    """Sets of outlines often hold a few boxes, where somebody saved time, and sets of boxes a few outlines."""
     counts = sum((given.counts for given in all_given), Counter[Form]())
     names = {form: name for given in reversed(all_given) for form, name in given.names.items()}
     if 0 < counts[Form.BOXES] < counts[Form.POLYGONS]:
         remarks.count(Event.BOX, counts.pop(Form.BOXES), names[Form.BOXES])
+    elif counts[Form.BOXES] and counts[Form.POLYGONS]:
+        remarks.count(Event.OUTLINE, counts.pop(Form.POLYGONS), names[Form.POLYGONS])
     if len(counts) > 1:
         mixed = " and ".join(f"{form} in {names[form]}" for form in sorted(counts))
         raise LabelError(f"The labels must all have one form, but there are {mixed}.")

@@ -21,7 +21,7 @@ COLOUR = 2**28  # plus 0xRRGGBB
 TRANSPARENT = -(2**28)
 Keys = NDArray[Any]
 
-YES, UNKNOWN = 1, 255  # in a decided mask
+NO, YES, UNKNOWN = 0, 1, 255  # in a decided mask
 _VOID, _HIGHEST_ID = 255, 64  # beside small class ids, 255 is the usual value for "ignore"
 _MOST_VALUES = 2**17
 _BRIGHTNESS, _BRIGHTNESS_WEIGHT = np.array([0.299, 0.587, 0.114]), 8  # JPEG keeps it sharper than hue
@@ -44,7 +44,7 @@ def _rgb_of(keys: Any) -> NDArray[np.int32]:
 
 
 def _name(key: float) -> str:
-    return f"#{int(key) - COLOUR:06x}" if key >= COLOUR else f"{key:.10g}"
+    return f"#{int(key) - COLOUR:06x}" if COLOUR <= key < COLOUR + 2**24 else f"{key:.10g}"
 
 
 def counted(keys: Keys) -> Counter[float]:
@@ -66,6 +66,7 @@ class Census(NamedTuple):
     pixels: Counter[float]  # by key. If it is soft, only those in patches
     is_soft: bool  # lossy, or with blended edges
     palette: tuple[int, ...] = ()  # the key of each index
+    nodata: float | None = None  # if any pixel has it
 
 
 def refuse_photo(path: Path, values: int = _MOST_VALUES + 1) -> None:
@@ -79,6 +80,7 @@ class Legend:
     yes: tuple[float, ...]
     unknown: tuple[float, ...]
     indexes: tuple[int, ...]  # of a palette, that are yes too
+    missing: int  # what a pixel with no data becomes
 
     def decided(self, keys: Keys, census: Census) -> NDArray[np.uint8]:
         if census.is_soft:
@@ -118,6 +120,13 @@ def legend_of(masks: Sequence[Census], classes: Sequence[str], remarks: Remarks)
         _name(key) + (f" (index {indexes[int(key)]})" if indexes.get(int(key), key) != key else "") for key in things
     )
     asked = [value for _, value in asked_for(classes)]
+    nodata = sorted({_name(mask.nodata) for mask in masks if mask.nodata is not None})
+    if not asked and nodata and list(pixels) == [0]:
+        raise LabelError(
+            f"There is only 0 and the no-data value {nodata[0]} in {name}. "
+            f"Say which marks the target, with --class {nodata[0]} or --class 0."
+        )
+    missing = YES if set(asked) & set(nodata) else UNKNOWN
     if not asked and len(things) > 1:
         raise LabelError(
             f"There are several classes in {name}: {listed}. Choose with --class VALUE, or take them together with "
@@ -131,19 +140,21 @@ def legend_of(masks: Sequence[Census], classes: Sequence[str], remarks: Remarks)
         yes = list(
             _keys_asked(asked, list(pixels), _REACH * bool(blurred), are_indexes=all(mask.palette for mask in masks))
         )
-        by_palette = (
-            mask.palette[index] in mask.pixels for mask in masks for index in by_index if index < len(mask.palette)
+    by_palette = {mask.palette[index] for mask in masks for index in by_index if index < len(mask.palette)}
+    if asked and ALL not in asked and not (yes or by_palette & set(pixels) or missing == YES):
+        raise LabelError(
+            f"No pixel in {name} is of the class {some(asked)}. Besides the background, there are: {listed}."
         )
-        if not yes and not any(by_palette):
-            raise LabelError(
-                f"No pixel in {name} is of the class {some(asked)}. Besides the background, there are: {listed}."
-            )
     if has_void and _VOID not in yes:
         unknown.append(_VOID)
-    if unknown:
-        what = " or ".join("transparent" if key == TRANSPARENT else _name(key) for key in unknown)
-        remarks.add(f"Took ground that is {what} in the masks as unknown.")
-    return Legend(tuple(pixels), tuple(yes), tuple(unknown), tuple(by_index))
+    names = ["transparent" if key == TRANSPARENT else _name(key) for key in unknown] + nodata * (missing == UNKNOWN)
+    # A GIS that turns polygons into a raster gives all other ground no data.
+    if is_background := bool(pixels) and missing == UNKNOWN and set(pixels) <= {*yes, *by_palette, *unknown}:
+        unknown, missing = [], NO
+    if names:
+        meaning = "background, since they have no other" if is_background else "unknown"
+        remarks.add(f"Took ground that is {' or '.join(dict.fromkeys(names))} in the masks as {meaning}.")
+    return Legend(tuple(pixels), tuple(yes), tuple(unknown), tuple(by_index), missing)
 
 
 def _keys_asked(asked: list[str], keys: list[float], reach: int, are_indexes: bool) -> Iterator[float]:

@@ -12,7 +12,7 @@ from rasterio.enums import ColorInterp
 
 from overflight.errors import LabelError
 from overflight.files import Data, File, reached
-from overflight.imagery.datasets import TILED, Dataset, gdal, keeping_rows, opened
+from overflight.imagery.datasets import TILED, Dataset, gdal, is_saved_lossily, keeping_rows, opened
 from overflight.imagery.ground import Points, apply
 from overflight.imagery.pixels import source_window
 from overflight.imagery.raster import Grid, Raster
@@ -61,22 +61,24 @@ def take_census(file: File, raster: Raster) -> Census:
     with opened(file.unchanged(), LabelError) as dataset:
         _refuse_misplaced(dataset, file.path, raster)
         palette = _palette(dataset)
-        is_lossy = "JPEG" in (dataset.driver, *dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", "").split())
-        may_blend = dataset.dtypes[0] == "uint8" and not palette
+        is_lossy, may_blend = is_saved_lossily(dataset), dataset.dtypes[0] == "uint8" and not palette
         pixels: Counter[float] = Counter()
+        nodata = None
         for _, keys, known in () if is_lossy else _pieces(dataset, file.path):
             pixels.update(counted(keys[known]))
             refuse_photo(file.path, len(pixels))
+            nodata = nodata if known.all() else dataset.nodata or np.nan
         if not may_blend or (not is_lossy and len(pixels) <= _FEW_VALUES):
-            return Census(file.path, pixels, False, palette)
+            return Census(file.path, pixels, False, palette, nodata)
         patches: Counter[float] = Counter()
         for _, keys, known in _pieces(dataset, file.path):
             patches.update(counted(keys[known & in_patches(keys, is_lossy)]))
             refuse_photo(file.path, len(patches))
+            nodata = nodata if known.all() else dataset.nodata
     if is_lossy and not patches:
         refuse_photo(file.path)
     is_soft = is_lossy or 1 < len(patches) < len(pixels) / 2
-    return Census(file.path, patches if is_soft else pixels, is_soft)
+    return Census(file.path, patches if is_soft else pixels, is_soft, nodata=nodata)
 
 
 def decide_mask(file: File, raster: Raster, census: Census, legend: Legend, copy: Path) -> Mask:
@@ -85,7 +87,7 @@ def decide_mask(file: File, raster: Raster, census: Census, legend: Legend, copy
 
         def decided() -> Iterator[tuple[Window, NDArray[np.uint8]]]:
             for core, keys, known in _pieces(dataset, file.path):
-                values = np.where(known, legend.decided(keys, census), np.uint8(UNKNOWN))
+                values = np.where(known, legend.decided(keys, census), np.uint8(legend.missing))
                 yield _upright(turn, dataset.shape, core), turn.upright(values)
 
         return _written(decided(), raster, copy)
@@ -129,9 +131,8 @@ def _pieces(dataset: Dataset, path: Path) -> Iterator[tuple[Window, Keys, NDArra
                 window = (core.top, core.bottom), (core.left, core.right)
                 values = dataset.read(bands, window=window)
                 known = np.isfinite(values).all(axis=0)
-                if dataset.nodata and not (
-                    palette and dataset.driver == "PNG"
-                ):  # 0 only makes the background transparent
+                # A no-data value of 0, or one in a PNG's palette, only makes the background transparent.
+                if dataset.nodata and not (palette and dataset.driver == "PNG"):
                     known &= (values != dataset.nodata).any(axis=0)
                 keys = np.array(palette, np.int32).take(values[0], mode="clip") if palette else _merged(values, path)
                 for alpha in set(tags) - set(bands):

@@ -20,6 +20,7 @@ class Event(Enum):
     CLOSED = "Took {:,} closed line(s) as outlines"
     SPLIT = "Split {:,} shape(s) into their parts"
     BOX = "Took {:,} box(es) as outlines, like the shapes around them"
+    OUTLINE = "Took {:,} outline(s) as boxes, like the shapes around them"
     SAME_PIXEL = "Kept {:,} point(s) that share their pixel with another"
     CROWD = "Took the ground of {:,} crowd(s) as unknown"
     UNMATCHED = "Skipped the labels of {:,} image(s) that were not given"

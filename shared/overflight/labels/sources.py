@@ -43,6 +43,7 @@ class Sources(Data):
 def find_labels(path: Path, rasters: list[Raster], reading: LabelReading = AS_THEY_ARE) -> Sources:
     if is_folder(path):
         images = {raster.file.path.resolve() for raster in rasters}
+        images |= {image.with_name(f"{image.name}.xml") for image in images}  # ArcGIS's notes on them
         found = [file for file in files_in(path, LABEL_ENDINGS) if file.resolve() not in images]
         found = [file for file in found if not file.name.lower().endswith(_NO_LABELS)]
         own = _by_stem(found, rasters)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from overflight.errors import LabelError
 from overflight.labels import limits
-from overflight.labels.batches import Batch, texts
+from overflight.labels.batches import Batch, texts, turned
 from overflight.labels.cleaning import mend
 from overflight.labels.intake import Intake
 from overflight.labels.reading import PIXELS
@@ -98,7 +98,9 @@ def _shape(annotation: Any, image: int, path: Path, intake: Intake) -> shapely.G
     left, top, width, height = map(float, annotation["bbox"])
     if width == height == 0 and annotation.get("keypoints"):
         return shapely.Point(left, top)
-    return shapely.box(left, top, left + width, top + height)
+    attributes = annotation.get("attributes")
+    rotation = attributes.get("rotation") if isinstance(attributes, dict) else None
+    return turned(shapely.box(left, top, left + width, top + height), float(rotation or 0))
 
 
 def _runs(counts: Any) -> NDArray[np.int64]:

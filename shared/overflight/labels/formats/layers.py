@@ -81,7 +81,12 @@ def _read(path: Path, layer: str, intake: Intake) -> Iterator[Batch]:
 
 
 def columns_of(rows: Any, wanted: Mapping[str, str]) -> dict[str, NDArray[Any]]:
-    return {name: texts(rows[own].to_pylist()) for name, own in wanted.items()}
+    """Text is taken as bytes, since GDAL passes on that of an old Shapefile in whatever encoding it has."""
+    columns = {name: rows[own] for name, own in wanted.items()}
+    return {
+        name: texts((column.view(pyarrow.binary()) if column.type == pyarrow.string() else column).to_pylist())
+        for name, column in columns.items()
+    }
 
 
 def shapes_of(column: Any, intake: Intake) -> Shapes:

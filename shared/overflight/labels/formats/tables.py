@@ -20,6 +20,7 @@ _WKT = ("wkt", "geometry", "geom", "the_geom", "geometry_wkt", "wkt_geom")
 _BOXES = [("xmin", "ymin", "xmax", "ymax"), ("x_min", "y_min", "x_max", "y_max")]
 _DEGREES = [(x, y) for x in ("longitude", "lon", "long", "lng") for y in ("latitude", "lat")]
 _POINTS = [("x", "y"), ("point_x", "point_y"), ("col", "row"), ("column", "row"), ("easting", "northing")]
+_SIDES = [("w", "h"), ("width", "height")]
 _IMAGE = ("image_path", "image", "image_name", "image_id", "filename", "file_name")
 _NEEDED = "columns x and y, longitude and latitude, xmin, ymin, xmax and ymax, or wkt"
 
@@ -46,6 +47,11 @@ def read_table(path: Path, intake: Intake) -> Iterator[Batch]:
     # The column of a table that has a CRS may well name snapshots of each tree.
     if (column := way_among(names, [*zip(_IMAGE)])) and batch.crs in (None, MAP) and any(sheet.columns[column[0]]):
         listed = sheet.columns[column[0]]
+        if way == ("x", "y") and (sides := way_among(sheet.names, _SIDES)):
+            raise LabelError(
+                f"{path} has x, y, {' and '.join(sides)}, which may be points, or boxes from a corner or the middle. "
+                f"Give boxes as xmin, ymin, xmax and ymax. For points, rename the column {sides[0]}."
+            )
         if "" in listed:
             raise LabelError(f"{sheet.where(listed.index(''))}: the row names no image.")
         yield from batch.by_image(listed, intake.images_among(listed, path))

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from overflight.errors import LabelError
 from overflight.labels import limits
-from overflight.labels.batches import Batch, boxes, texts
+from overflight.labels.batches import Batch, boxes, texts, turned
 from overflight.labels.intake import Intake
 from overflight.labels.reading import PIXELS
 
@@ -23,7 +23,8 @@ def read_voc(path: Path, intake: Intake) -> Iterator[Batch]:
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()  # without any namespace
     if root.tag != "annotation":
-        raise LabelError(f"{path} is not Pascal VOC: its root is <{root.tag[:40]}>, not <annotation>.")
+        advice = " From CVAT, export as COCO." * (root.tag == "annotations")
+        raise LabelError(f"{path} is not Pascal VOC: its root is <{root.tag[:40]}>, not <annotation>.{advice}")
 
     def number(element: ElementTree.Element, tag: str, default: str = "") -> float:
         text = (element.findtext(tag) or "").strip() or default
@@ -40,4 +41,6 @@ def read_voc(path: Path, intake: Intake) -> Iterator[Batch]:
         raise LabelError(f"{path} has an <object> with no <bndbox>. Save rotated boxes and outlines as COCO or YOLO.")
     pairs = [(thing, box) for thing in things for box in thing.iterfind("bndbox")]
     shapes = boxes([[number(box, side) for side in _SIDES] for _, box in pairs])
+    for row, (thing, _) in enumerate(pairs):
+        shapes[row] = turned(shapes[row], number(thing, "attributes/attribute[name='rotation']/value", "0"))
     yield Batch(shapes, {"class": texts(thing.findtext("name") for thing, _ in pairs)}, PIXELS, is_box=True)
