@@ -199,6 +199,7 @@ SAME_PIXELS = [
 ]
 OTHER_PIXELS = [
     form("sensor's own range", lambda f, p: write(f, (p * 5.0 + np.arange(SIDE)[:, None] % 5 + 180).astype(np.uint16))),
+    form("floats up to 255", lambda f, p: write(f, np.float32(p + np.arange(SIDE)[:, None] % 7 / 15))),
     form("degrees", partial(reprojected, crs="EPSG:4326")),
     form("feet", partial(reprojected, crs="+proj=tmerc +lon_0=14 +datum=WGS84 +units=us-ft")),
     form("Web Mercator", partial(reprojected, crs="EPSG:3857")),

@@ -175,6 +175,7 @@ def high(path):
     return path
 
 
+SIZED = "filename,width,height,xmin,ymin,xmax,ymax"
 FORMS = {
     "geojson": (ROOFS, lambda f: geojson(f / "l.json", placed(ROOFS, "EPSG:4326"))),
     "geojson in metres": (ROOFS, lambda f: geojson(f / "l.geojson", placed(ROOFS, UTM))),
@@ -203,6 +204,11 @@ FORMS = {
     "deepforest": (
         BOXES,
         lambda f: table(f / "l.csv", "image_path,xmin,ymin,xmax,ymax,label", shapely.bounds(BOXES), "a.tif,{},Tree"),
+    ),
+    "with the image's size": (BOXES, lambda f: table(f / "l.csv", SIZED, shapely.bounds(BOXES), "a.tif,120,100,{}")),
+    "with the boxes' sizes": (
+        BOXES,
+        lambda f: text(f / "l.csv", SIZED, "a.tif,20,40,10,20,30,60", "a.tif,24,25,66,10,90,35"),
     ),
     "wkt in pixels": (ROOFS, lambda f: wkt(f / "l.csv", ROOFS, "image_path,geometry", 'rgb/a.tif,"{}"')),
     "wkt on the map": (ROOFS, lambda f: wkt(f / "l.csv", placed(ROOFS, UTM))),
@@ -464,6 +470,7 @@ def test_detections_import_unchanged(read, tmp_path, name, crs):
         (lambda f: write_shapes(f / "a.geojson", [None]), "the shape of each is missing"),
         (lambda f: cut_short(layer(f / "a.shp")), "truncated"),
         (lambda f: text(f / "a.csv", "image,x,y,w,h", "a.tif,10,20,20,40"), "may be points, or boxes"),
+        (lambda f: text(f / "a.csv", SIZED, "a.tif,60,50,5,10,15,30"), "drawn on an image of 60 x 50"),
         (lambda f: text(f / "a.parquet", "PAR1"), "cannot be read as GeoParquet"),
         (lambda f: parquet(f / "a.parquet", POINTS, encoding="point"), "encoding WKB"),
         (lambda f: text(f / "a.csv", "wkt", "GEOMETRYCOLLECTION (" * 100_000), "collections within"),

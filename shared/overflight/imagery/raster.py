@@ -126,6 +126,7 @@ class Raster(Data):
         if len(self.bands) != count and not (count == 3 and self.has_rgb):
             example = ",".join(str(min(band, len(self.bands))) for band in range(1, count + 1))
             remedy = f"Pick them in its order with --bands, such as {example}"
+            remedy += ", or 3,2,1 where blue comes first, as from most satellites" * (count == 3)
             if len(self.bands) < count:
                 remedy = f"Train on imagery like this, or repeat a band with --bands {example}, at a loss"
             raise ImageError(

@@ -10,7 +10,7 @@ from overflight.errors import ImageError, InputError
 from overflight.files import Data
 from overflight.imagery import buckets
 from overflight.imagery.datasets import RASTER_ENDINGS, SELF_CONTAINED_ENDINGS, opened, refuse_leading_sidecars
-from overflight.imagery.mosaics import could_pass_for_xml, members
+from overflight.imagery.vrt import could_pass_for_xml, members
 
 
 class Entry(Data):

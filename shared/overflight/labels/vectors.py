@@ -144,6 +144,7 @@ def covers_none(layer: Layer, rasters: list[Raster], advice: str = "") -> LabelE
         reason += f" Is its CRS really {':'.join(CRS(layer.crs).to_authority() or [CRS(layer.crs).name[:60]])}?"
     else:
         reason += " One of the two has no CRS, so they must share their coordinates."
+        reason += " --crs gives the image's." * (not (first.crs and is_on_earth(first.crs)))
     return LabelError(f"{layer.name} covers none of {images}: {reason} {advice}".rstrip())
 
 

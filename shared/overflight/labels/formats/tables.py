@@ -21,6 +21,7 @@ _BOXES = [("xmin", "ymin", "xmax", "ymax"), ("x_min", "y_min", "x_max", "y_max")
 _DEGREES = [(x, y) for x in ("longitude", "lon", "long", "lng") for y in ("latitude", "lat")]
 _POINTS = [("x", "y"), ("point_x", "point_y"), ("col", "row"), ("column", "row"), ("easting", "northing")]
 _SIDES = [("w", "h"), ("width", "height")]
+_SIZED_BOXES = ("filename", "width", "height", *_BOXES[0])  # TensorFlow's columns, with the image's size
 _IMAGE = ("image_path", "image", "image_name", "image_id", "filename", "file_name")
 _NEEDED = "columns x and y, longitude and latitude, xmin, ymin, xmax and ymax, or wkt"
 
@@ -36,7 +37,7 @@ def read_table(path: Path, intake: Intake) -> Iterator[Batch]:
         if not way_among(names):
             return []
         extra = *way_among(names, _BOXES), *way_among(names, [*zip(_IMAGE)]), *way_among(names, [("crs",)])
-        return [*way_among(names), *extra, *intake.classes.columns_among(names)]
+        return [*way_among(names), *extra, *way_among(names, [_SIZED_BOXES]), *intake.classes.columns_among(names)]
 
     sheet = read_sheet(limits.whole_file(path), wanted, _NEEDED, limits.MOST_SHAPES, LabelError)
     names, way = list(sheet.columns), way_among(list(sheet.columns))
@@ -54,9 +55,21 @@ def read_table(path: Path, intake: Intake) -> Iterator[Batch]:
             )
         if "" in listed:
             raise LabelError(f"{sheet.where(listed.index(''))}: the row names no image.")
-        yield from batch.by_image(listed, intake.images_among(listed, path))
+        images = intake.images_among(listed, path)
+        if way_among(names, [_SIZED_BOXES]):
+            _refuse_resized(sheet, images, intake)
+        yield from batch.by_image(listed, images)
     else:
         yield batch
+
+
+def _refuse_resized(sheet: Sheet, images: dict[str, int], intake: Intake) -> None:
+    """Where `width` and `height` hold every box, and are not a box's own, they are the image's."""
+    size, (low, high) = sheet.numbers(("width", "height")), np.split(sheet.numbers(_BOXES[0]), 2, axis=1)
+    if not (high > size + 1).any() and (np.abs(high - low - size) > 1).any():
+        for name, (cols, rows) in dict(zip(sheet.columns["filename"], np.nan_to_num(size), strict=True)).items():
+            if name in images:
+                intake.refuse_other_size(images[name], rows, cols, sheet.path)
 
 
 def _shapes(sheet: Sheet, way: tuple[str, ...]) -> Shapes:
