@@ -35,6 +35,7 @@ _TABLES = {
     "scaling": scaling.run,
     "slots": slots.run,
     "faults": faults.run,
+    "faults-s3": faults.in_a_bucket,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
