@@ -42,9 +42,9 @@ def test_sidecars_are_found_in_any_letter_case():
 def test_a_swapped_file_is_never_taken_for_the_old_one(scattered):
     (path := scattered.desk / "model").write_text("old")
     file, first = File.at(path), staged(scattered.store, 1, path)
-    assert first.changed_input({}) is None
+    assert first.changed_input() is None
     swap(path, "new")
-    assert (File.at(path), first.changed_input({})) == (file, path)
+    assert (File.at(path), first.changed_input()) == (file, path)
     staged(scattered.store, 2, path)
     assert [read_on(scattered.machine(), job_id, file) for job_id in (1, 2)] == ["old", "new"]
 
@@ -58,7 +58,7 @@ def test_a_change_to_a_sidecar_or_a_member_counts(tmp_path, changed):
     files.inputs.refuse_if_rewritten()
     is_new = not (tmp_path / changed).exists()
     (tmp_path / changed).write_text("other")
-    assert files.changed_input({}) == tmp_path / changed
+    assert files.changed_input() == tmp_path / changed
     if not is_new:
         with pytest.raises(InputError, match=f"{changed} changed while the job ran"):
             files.inputs.refuse_if_rewritten()

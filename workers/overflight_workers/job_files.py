@@ -53,7 +53,7 @@ class JobFiles:
             (self.root / _FRESH).unlink()
         self.root.mkdir(parents=True, exist_ok=True)
 
-    def changed_input(self, spec: Json) -> Path | None:
+    def changed_input(self) -> Path | None:
         """An input that is not as it was when it was staged, so that the job cannot be resumed."""
         content = self._shelf.read(self._key / INPUTS)
         return None if content is None else Inputs.from_bytes(content).replaced()
@@ -137,7 +137,8 @@ class JobFiles:
                 return self._shelf.root / self._key / within
             return self._fetched(PurePath(*within.parts[:2])).joinpath(*within.parts[2:])
         if (key := self._folder_with(path)) is None:
-            return None
+            # A project's files never change, but their times do when they are brought back from a bucket.
+            return path if path.is_relative_to(self.inputs.home / PROJECTS) else None
         folder = self._shelf.root / key
         if s3.holds(folder) and not by_window:
             folder = self._shelf.fetch(key, self._home / FETCHED / "-".join(key.parts))

@@ -96,7 +96,7 @@ def _resume(database: Database, store: Store, key: str, job: Job, site: Site, ob
     if job_id is None:
         return None
     files = store.files(job_id, key)
-    if not files.exist() or (changed := files.changed_input(job.spec)):
+    if not files.exist() or (changed := files.changed_input()):
         cause = f"{changed} has changed since job {job_id}" if files.exist() else f"The files of job {job_id} are gone"
         observer.notice(f"{cause}, so it starts again.")
         files.delete()

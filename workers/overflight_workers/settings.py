@@ -1,5 +1,6 @@
 """The `OVERFLIGHT_` settings. A URL may hold a password, so no message here repeats one."""
 
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -51,10 +52,11 @@ class Settings(BaseSettings):
     @field_validator("store_url")
     @classmethod
     def _folder_or_bucket(cls, url: str | None) -> str | None:
-        if url is not None and "://" in url and not url.startswith("file:///") and (not s3.is_plain(url) or "@" in url):
+        is_url = url is not None and re.match(r"\w+:|s3//", url) and not url.startswith("file:///")
+        if url and is_url and (not s3.is_plain(url) or "@" in url):
             raise SettingsError(
                 "OVERFLIGHT_STORE_URL must be a folder's path, file:///PATH or s3://BUCKET/PREFIX, with any "
-                f"credentials in the AWS_* variables; this {url.partition('://')[0]}:// URL is not supported"
+                f"credentials in the AWS_* variables; this {re.split('[:/]', url)[0]}:// URL is not supported"
             )
         return url
 

@@ -129,7 +129,6 @@ def copy_inputs(
 ) -> Inputs:
     """For workers anywhere. They see the `shared` folders at the same paths, so files there need no copy."""
     inputs, finder = note_inputs(spec, home), _Finder(home)
-    whole = shelf.files(COPIES)
 
     def copy(path: Path, within: tuple[Path, ...]) -> Path:
         """Gives the place where workers open the file."""
@@ -140,7 +139,7 @@ def copy_inputs(
             members = {member: copy(member, (*within, path)) for member in finder.members(path)}
             facts = [(file, inputs.states.get(str(file))) for file in files], members
             key = COPIES / hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
-            if _marker(key).name not in whole:
+            if shelf.read(_marker(key)) is None or {file.name for file in files} - shelf.files(key).keys():
                 if (size := inputs.states[str(path)][0]) > _WORTH_TELLING_BYTES:
                     notice(f"Copying {path.name} ({size / 1e9:.1f} GB) to the store, for the workers.")
                 _put(shelf, key, files, members)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from overflight import s3
 from overflight.errors import ImageError, InputError
 from overflight.imagery.datasets import SELF_CONTAINED_ENDINGS
 from overflight.imagery.raster import Raster, describe
@@ -56,4 +57,5 @@ def worded_for_a_page(folder: Path) -> Iterator[None]:
         yield
     except InputError as error:
         message = str(error).replace(f"{folder.absolute()}/", "")
-        raise ImageError(message.replace("Run the command again.", "Add it again.")) from error
+        kind = s3.UnreadError if isinstance(error, s3.UnreadError) else ImageError
+        raise kind(message.replace("Run the command again.", "Add it again.")) from error

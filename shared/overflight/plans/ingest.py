@@ -97,6 +97,8 @@ def _keeping_the_error(run: Callable[[Unit], Json]) -> Callable[[Unit], Json]:
     def guarded(unit: Unit) -> Json:
         try:
             return run(unit)
+        except s3.UnreadError:
+            raise  # the bucket may be at fault, so it is worth another try
         except InputError as error:
             return {"error": str(error)}
 

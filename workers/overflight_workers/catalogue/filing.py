@@ -5,6 +5,7 @@ from functools import partial
 
 from sqlalchemy import select
 
+from overflight.errors import JobError
 from overflight.files import Data
 from overflight.plans.advice import Advised
 from overflight.plans.ingest import Ingested
@@ -14,6 +15,7 @@ from overflight_workers.catalogue import images, loop, models
 from overflight_workers.catalogue.tables import Order, Project, Version
 from overflight_workers.catalogue.workspace import Workspace, found
 from overflight_workers.conductor import Conductor
+from overflight_workers.record import jobs
 
 
 def conductor_of(workspace: Workspace) -> Conductor:
@@ -28,6 +30,9 @@ def _file(workspace: Workspace, job_id: int, deliver: Callable[[], Data | None])
         deliver()
         return
     try:
+        _, key = jobs.load(workspace.database, job_id)
+        if workspace.store.files(job_id, key).inputs.home != workspace.site.store_folder:
+            raise JobError("the workspace has moved since it began: start it anew")  # its spec names the old one
         report = deliver()
         if isinstance(report, Ingested):
             for image in report.images:
