@@ -129,7 +129,7 @@ def training_job(
     time: datetime | str | None = None,
     parts: Sequence[PartLabel] = (),
 ) -> Job:
-    wanted, labels, out = target_named(target), at_hand(labels), s3.path_of(out)
+    wanted, out = target_named(target), s3.path_of(out)
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, not {seed}.")
     if steps is not None and steps < 1:
@@ -156,7 +156,7 @@ def training_job(
     title = title_of(f"Train {wanted.name} on", rasters)
     return Job(
         "train",
-        spec_of(options, rasters, Path(labels), label_reading) | {"complete": complete},
+        spec_of(options, rasters, _labels(labels, rasters), label_reading) | {"complete": complete},
         title,
         outlook=graph.outlook,
     )
@@ -255,11 +255,11 @@ def evaluation_job(
     """`curve_from` is the lowest threshold of a curve, if one is wanted."""
     source, loaded, reader = model_named(model, target)
     rasters, small = fit_for(loaded, reader, rasters)
-    labels, folder = at_hand(labels), None if out is None else s3.path_of(out).absolute()
+    folder = None if out is None else s3.path_of(out).absolute()
     options = detecting.Options(
         model=source, area=_area(area, rasters), tile_px=None, formats=(), out=folder, threshold=curve_from
     )
-    spec = spec_of(options, rasters, Path(labels), label_reading) | {"complete": complete}
+    spec = spec_of(options, rasters, _labels(labels, rasters), label_reading) | {"complete": complete}
     job = Job("evaluate", spec, title_of("Evaluate on", rasters), small)
     if folder:
         found = [evaluating.AREA_FILE] if area is None and not complete else []
@@ -300,6 +300,10 @@ def _moment(time: datetime | str) -> datetime:
         if when.tzinfo:
             return when
     raise InputError(f"--time is a date and a time with its zone, such as 2024-08-20T11:30+02:00, not {str(time)!r}.")
+
+
+def _labels(labels: Place, rasters: list[Raster]) -> Path:
+    return at_hand(labels, but={raster.file.path for raster in rasters})
 
 
 def _area(area: Place | None, rasters: list[Raster]) -> File | None:

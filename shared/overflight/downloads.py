@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -13,8 +14,11 @@ from overflight.outputs import whole_folder, writing_in
 from overflight.sidecars import Sidecars
 
 
-def at_hand(place: str | os.PathLike[str]) -> Path:
-    """A file or a folder on this machine. The copy of what is in a bucket is kept until that changes."""
+def at_hand(place: str | os.PathLike[str], but: Collection[Path] = ()) -> Path:
+    """A file or a folder on this machine. The copy of what is in a bucket is kept until that changes.
+
+    Of a folder there, the files directly in it are copied, `but` for these.
+    """
     path = s3.path_of(place)
     if not s3.holds(path):
         return path
@@ -23,7 +27,7 @@ def at_hand(place: str | os.PathLike[str]) -> Path:
         names = [path.name, *Sidecars(each.name for each in beside).of(path.name)]
         wanted = {each: state for each, state in beside.items() if each.name in names}
     else:
-        wanted = s3.objects(path, deep=True)
+        wanted = {each: state for each, state in s3.objects(path).items() if each not in but}
     if not wanted:
         raise InputError(f"{s3.worded(path)} does not exist.")
     home = user_cache_path("overflight", appauthor=False) / _digest(path)

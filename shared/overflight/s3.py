@@ -83,6 +83,10 @@ def reaching(path: Path) -> Iterator[Any]:
         yield _client(frozenset(each for each in os.environ.items() if each[0].startswith("AWS_")))
     except FileNotFoundError:
         raise
+    except ValueError as cause:
+        if not str(cause).startswith("Invalid endpoint"):  # botocore has no class for it
+            raise
+        raise InputError("AWS_ENDPOINT_URL must look like https://HOST or http://HOST:PORT.") from cause
     except (PermissionError, NoCredentialsError) as cause:
         raise OutageError(f"The bucket refused access to {worded(path)}. Check the AWS_* credentials.") from cause
     except (OSError, BotoCoreError, ClientError, TransferError, FileExpired) as cause:

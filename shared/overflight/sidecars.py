@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 _AFTER_NAME = r"\.aux\.xml|\.aux|\.msk|\.ovr|\.msk\.ovr|-wal"  # the last holds edits to a GeoPackage that is open
 _AFTER_STEM = r"\.(?:\w{2,4}w|wld|prj|aux|tab|imd|rpb|dbf|shx|cpg|qix)"  # the first are world files
+_ONLY_OF_SHAPEFILES = (".dbf", ".shx", ".cpg", ".qix")  # labels are often named after their image
 _SIDECAR = re.compile(f"(?P<name>.+?)(?:{_AFTER_NAME})|(?P<stem>.+){_AFTER_STEM}", re.DOTALL)
 
 
@@ -20,4 +21,6 @@ class Sidecars:
 
     def of(self, name: str) -> list[str]:
         owners = {name.lower(), name.lower().rpartition(".")[0]}
-        return sorted(each for owner in owners for each in self._by_owner.get(owner, ()) if each != name)
+        others = () if name.lower().endswith(".shp") else _ONLY_OF_SHAPEFILES
+        found = {each for owner in owners for each in self._by_owner.get(owner, ())} - {name}
+        return sorted(each for each in found if not each.lower().endswith(others))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from overflight.errors import InputError, LabelError
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 
 _PARTING = ("components", "part_at_cores", "part_at_outlines", "part_at_peaks")
 _BY_COLOUR = ("match_colours", "excess_green", "ndvi", "ndwi", "ramp")  # enough for water or grass, and far cheaper

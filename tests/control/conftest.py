@@ -8,7 +8,7 @@ from overflight.control.graph import Graph
 from overflight.imagery.pixels import Patch
 from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.labels.truth import Truth
 from overflight.learning.lessons import Lesson
 from overflight.operators import Context

@@ -8,7 +8,7 @@ from overflight.evaluation.comparison import compare
 from overflight.evaluation.tally import Tally
 from overflight.imagery.tiles import Window
 from overflight.labels.drawing import burn
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.labels.truth import Truth
 from overflight.objects.candidates import Candidates
 from overflight.operators import Labeling, Probability

@@ -9,7 +9,7 @@ from overflight.evaluation.sweeping import standings, sweep
 from overflight.evaluation.trend import trend_of
 from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.labels.truth import Truth
 from overflight.objects.layer import Objects, origins_of
 

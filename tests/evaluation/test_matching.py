@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from overflight.evaluation.matching import Pairs, close_pairs, one_to_one
 from overflight.evaluation.tally import Scores, Tally
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 
 
 @pytest.mark.parametrize(

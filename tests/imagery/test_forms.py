@@ -27,7 +27,7 @@ from overflight.imagery.raster import find_images
 from overflight.imagery.reading import ImageReading
 from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.scenes import render_town
 from overflight.viewing.pictures import Pictures
 

@@ -5,9 +5,9 @@ import shapely
 from overflight.imagery.tiles import Tile, Window
 from overflight.labeling import audit
 from overflight.labeling.pool import Origin, Part, Place, write_pool
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
 from overflight.learning.about import Subject
 from overflight.objects.features import NAMES
 

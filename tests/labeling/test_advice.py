@@ -9,7 +9,7 @@ from overflight.labeling import audit
 from overflight.labeling.advice import follow
 from overflight.labeling.labeler import Labeler, Question
 from overflight.labeling.models import is_round_due
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.targets import TARGETS
 
 

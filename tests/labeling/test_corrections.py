@@ -16,9 +16,9 @@ from overflight.errors import LabelError
 from overflight.imagery.ground import moved
 from overflight.imagery.raster import describe
 from overflight.labeling.corrections import without_doubles
+from overflight.labels.forms import Form
 from overflight.labels.indexing import index_pixel_shapes
 from overflight.labels.marks import Marks, write_marks
-from overflight.labels.survey import Form
 from overflight.learning.handcrafted import handcrafted
 from overflight.learning.model import Model
 from overflight.objects.decision import feature_names

@@ -11,9 +11,9 @@ from overflight.labeling.advice import follow
 from overflight.labeling.labeler import Labeler, Question
 from overflight.labeling.parts import PartLabel, inspect_roof
 from overflight.labeling.pool import Pool
+from overflight.labels.forms import Form
 from overflight.labels.importing import read_marks
 from overflight.labels.marks import Marks, Meaning, load_marks, write_marks
-from overflight.labels.survey import Form
 from overflight.plans.loop import run_in_loop
 from overflight.plans.round import deliver, round_job
 from overflight.targets import TARGETS

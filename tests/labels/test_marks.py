@@ -16,9 +16,10 @@ from overflight.imagery.raster import find_images
 from overflight.imagery.tiles import whole
 from overflight.labels import conversion
 from overflight.labels.drawing import burn
+from overflight.labels.forms import Form
 from overflight.labels.marks import MARK_FORMATS, Marks, Meaning, write_marks
 from overflight.labels.sources import find_labels
-from overflight.labels.survey import Form, survey
+from overflight.labels.survey import survey
 from overflight.labels.truth import read_truth
 from overflight.learning.blocks import choose_blocks, labelled_m2
 from overflight.plans import train

@@ -9,8 +9,9 @@ from overflight.files import File
 from overflight.imagery.ground import moved, reproject
 from overflight.imagery.raster import find_images
 from overflight.imagery.tiles import Window, whole
+from overflight.labels.forms import Form
 from overflight.labels.sources import find_labels
-from overflight.labels.survey import Form, survey
+from overflight.labels.survey import survey
 from overflight.labels.truth import read_truth
 
 SHAPE = (100, 120)

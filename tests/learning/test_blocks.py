@@ -3,8 +3,9 @@ import pytest
 
 from material import write_image
 from overflight.imagery.raster import describe
+from overflight.labels.forms import Form
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form, Labelled, Survey
+from overflight.labels.survey import Labelled, Survey
 from overflight.learning import blocks
 
 

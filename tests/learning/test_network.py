@@ -7,7 +7,7 @@ from material import paint, scatter
 from overflight.imagery.pixels import Patch
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.labels.truth import Truth
 from overflight.learning import inference, training
 from overflight.learning.architecture import logits

@@ -17,9 +17,9 @@ from overflight.api import rasters_at
 from overflight.errors import InputError
 from overflight.imagery.ground import moved, reproject
 from overflight.imagery.raster import describe
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, write_marks
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
 from overflight.learning.model import Model
 from overflight.objects import parts
 from overflight.plans import export, findings

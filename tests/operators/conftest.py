@@ -8,7 +8,7 @@ import shapely
 
 from overflight.imagery.pixels import Patch, quantiles_of
 from overflight.imagery.tiles import whole
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.labels.truth import Truth, regions
 from overflight.learning.lessons import Lesson
 from overflight.operators import Context, Course

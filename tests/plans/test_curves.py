@@ -10,8 +10,8 @@ from overflight.api import rasters_at, training_job
 from overflight.errors import LabelError
 from overflight.files import File
 from overflight.imagery.tiles import Window
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, write_marks
-from overflight.labels.survey import Form
 from overflight.learning.about import About
 from overflight.learning.model import load_model
 from overflight.plans import detect, evaluate, learning_curve

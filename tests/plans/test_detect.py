@@ -14,7 +14,7 @@ from overflight.errors import ImageError
 from overflight.imagery.ground import moved, reproject
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.learning.model import Model
 from overflight.operators.library import LIBRARY
 

@@ -14,8 +14,8 @@ from overflight.imagery.datasets import gdal
 from overflight.imagery.raster import describe
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, write_marks
-from overflight.labels.survey import Form
 from overflight.learning import blocks, scouting
 from overflight.plans import ground
 from overflight.plans.labelled import area_file

@@ -35,8 +35,9 @@ def swap(path, text):
 
 def test_sidecars_are_found_in_any_letter_case():
     own = ["A.TFW", "a.prj", "a.tif.aux.xml", "a.tif.msk", "a.tif.msk.ovr", "a.tif.ovr", "a.wld"]
-    others = ["a.tif", "a.gpkg", "a.mask.tif", "a.b.tfw", "ab.prj", "a.png.aux.xml"]
+    others = ["a.tif", "a.gpkg", "a.mask.tif", "a.b.tfw", "ab.prj", "a.png.aux.xml", "a.DBF"]
     assert Sidecars(own + others).of("a.tif") == own
+    assert Sidecars(others).of("a.shp") == ["a.DBF"]
 
 
 def test_a_swapped_file_is_never_taken_for_the_old_one(scattered):
@@ -136,6 +137,22 @@ def test_projects_come_back_from_the_bucket_but_for_what_was_removed(on_bucket):
     store.bring_back()
     found = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
     assert found == {"a/empty": "", "a/model": "new", "ab/model": "kept"}
+
+
+def test_what_is_removed_while_the_bucket_is_away_leaves_a_trace_for_cleaning(on_bucket, monkeypatch):
+    (folder := on_bucket.projects / "one/images/a").mkdir(parents=True)
+    (folder / "a.tif").write_text("pixels")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    on_bucket.store.remove(folder)
+    assert list(folder.iterdir()) == []
+
+
+def test_a_copy_that_was_lost_is_made_again(on_folder):
+    (path := on_folder.desk / "ortho.tif").write_text("pixels")
+    key = staged(on_folder.store, 1, path).inputs.copies[str(path)]
+    Path(on_folder.site.store_folder, key, path.name).unlink()
+    staged(on_folder.store, 2, path)
+    assert read_on(on_folder.machine(), 2, File.at(path)) == "pixels"
 
 
 def test_a_worker_with_another_store_says_so(on_folder, tmp_path):

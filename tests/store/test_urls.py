@@ -27,7 +27,7 @@ def content(url):
 
 
 def test_a_model_is_trained_from_a_bucket_into_a_bucket(url, street):
-    overflight.train(url, f"{url}/street.shp", "roofs", f"{url}/new.model", **street.options)
+    overflight.train(url, url, "roofs", f"{url}/new.model", **street.options)
     assert content(f"{url}/new.model") == street.model.read_bytes()
     assert overflight.evaluate(f"{url}/street.tif", f"{url}/new.model", f"{url}/street.shp").f1 == 1
 
@@ -63,6 +63,12 @@ def test_a_replaced_object_is_read_anew_and_stops_a_job_on_the_old_one(bucket, t
 def test_a_wrong_url_is_named(bucket, street, tmp_path, image, cause):
     with pytest.raises(InputError, match=cause):
         overflight.detect(image.format(bucket.url), street.model, tmp_path)
+
+
+def test_an_endpoint_with_no_scheme_is_named(no_bucket, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "127.0.0.1:1")
+    with pytest.raises(InputError, match="AWS_ENDPOINT_URL"):
+        s3.head(s3.path_of("s3://bucket/a.tif"))
 
 
 def test_a_bucket_that_is_away_is_no_fault_of_the_image(no_bucket, street, tmp_path):

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Row, select
 
 from overflight.errors import JobError, OverflightError
-from overflight_workers.attendance import LOOK_EVERY_S, fail_if_files_are_gone, refusals
+from overflight_workers.attendance import LOOK_EVERY_S, refusals
 from overflight_workers.broker import check_broker, folder_url
 from overflight_workers.crew import Crew, usable_cores
 from overflight_workers.errands import Errands, Filer
@@ -143,10 +143,10 @@ class Conductor:
         sweeper.sweep(row.id for row in own)
 
     def _look_after(self, admitted: list[Row[Any]]) -> None:
+        self._errands.look_for_files([(row.id, row.key) for row in admitted])
         self._refusal = None
         workers = roster.at_work(self._database) if admitted and self._site.broker_url else []
         for row in admitted:
-            fail_if_files_are_gone(self._database, row.id, self._store.files(row.id, row.key))
             reasons, is_any_able = refusals(workers, row.plan, row.small)
             if reasons and not is_any_able:
                 self._refusal = f"Job {row.id} waits. {reasons[0]}"

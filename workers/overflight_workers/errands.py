@@ -11,7 +11,7 @@ from pathlib import Path
 from overflight.errors import InputError, JobError, OutageError, OverflightError
 from overflight.files import Data
 from overflight.plans.deliver import deliver
-from overflight_workers.attendance import admit
+from overflight_workers.attendance import admit, fail_if_files_are_gone
 from overflight_workers.executor import cause_of
 from overflight_workers.outages import minding_the_disk, outage_in
 from overflight_workers.record import jobs
@@ -40,6 +40,7 @@ class Errands:
         self._closing = threading.Event()
         self._ended: dict[int, threading.Event] = {}
         self._outages: dict[int, OutageError] = {}
+        self._looking = threading.Thread()
 
     @property
     def outages(self) -> list[OutageError]:
@@ -59,9 +60,23 @@ class Errands:
     def deliver(self, job_id: int) -> None:
         self._couriers.submit(self._errand(self._deliver, job_id))
 
+    def look_for_files(self, running: list[tuple[int, str]]) -> None:
+        """A bucket that has fallen silent takes a minute to give up on."""
+
+        def look() -> None:
+            with suppress(OverflightError, OSError):  # the workers tell of an outage
+                for job_id, key in running:
+                    fail_if_files_are_gone(self._database, job_id, self._store.files(job_id, key))
+
+        if running and not self._looking.is_alive():
+            self._looking = threading.Thread(target=look, name="files", daemon=True)
+            self._looking.start()
+
     def close(self) -> None:
         self._closing.set()
         self._couriers.shutdown()
+        if self._looking.is_alive():
+            self._looking.join(RETRY_S)
 
     def _errand(self, step: Callable[[int], None], job_id: int) -> Callable[[], None]:
         self._ended[job_id] = threading.Event()

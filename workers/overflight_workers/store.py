@@ -40,9 +40,16 @@ class Store:
 
     def remove(self, path: Path) -> None:
         """A file or a folder of a project."""
+        is_folder = path.is_dir()
         remove_here(path)
-        with suppress(OutageError):  # `overflight clean` finds what is left
+        try:
             self._shelf.remove(path.relative_to(self._home))
+        except OutageError:
+            if is_folder:
+                path.mkdir(exist_ok=True)  # which `overflight clean` finds, and then takes out of the bucket too
+
+    def has_projects(self) -> bool:
+        return bool(self._shelf.folders(PROJECTS)) or any((self._home / PROJECTS).glob("*"))
 
     def bring_back(self) -> None:
         """Complete the working copy of the projects, as on a new machine."""

@@ -12,9 +12,9 @@ from overflight.api import rasters_at
 from overflight.errors import InputError
 from overflight.labeling.advice import Strategy
 from overflight.labeling.labeler import Labeler
+from overflight.labels.forms import Form
 from overflight.labels.importing import read_marks
 from overflight.labels.marks import Meaning
-from overflight.labels.survey import Form
 from overflight.outputs import publish, refuse_to_replace
 from overflight.plans.plan import Json, Runner
 from overflight.reports.page import Line, Page

@@ -11,7 +11,7 @@ from overflight.evaluation.matching import OUTLINE_IOU, Pairs, above, close_pair
 from overflight.evaluation.tally import Tally
 from overflight.imagery.ground import centres
 from overflight.imagery.tiles import Window
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.labels.truth import Truth, counted
 from overflight.objects.candidates import Candidates, Indexes
 

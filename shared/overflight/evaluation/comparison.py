@@ -12,7 +12,7 @@ from overflight.evaluation.tally import Tally
 from overflight.imagery.ground import Shapes, centres
 from overflight.imagery.tiles import Window, whole
 from overflight.labels.drawing import burn
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.labels.truth import Truth, counted, regions
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from overflight.imagery.ground import Shapes
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 
 OUTLINE_IOU = 0.5
 BOX_IOU = 0.4

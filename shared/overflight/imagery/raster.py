@@ -17,14 +17,12 @@ from overflight.imagery.bands import Storage, bands_of
 from overflight.imagery.datasets import Dataset, is_slow_by_window, opened
 from overflight.imagery.ground import Shapes, centres, pixel_sides_m
 from overflight.imagery.joining import joined
-from overflight.imagery.limits import MAX_SIDE_PX as MAX_SIDE_PX
 from overflight.imagery.limits import refuse_too_large, refuse_unusable
 from overflight.imagery.listing import distinct_stems, image_paths
 from overflight.imagery.members import Mosaic
 from overflight.imagery.places import place_of, warped
 from overflight.imagery.reading import AS_SAVED, ImageReading
-from overflight.imagery.stretches import Stretch as Stretch
-from overflight.imagery.stretches import stretch_between
+from overflight.imagery.stretches import Stretch, stretch_between
 from overflight.imagery.tiles import Shape, whole
 from overflight.imagery.turns import UNTURNED, Turn, north_up
 
@@ -158,6 +156,14 @@ class Raster(Data):
                 raise ImageError(f"{self.name} has no place on earth, so --time cannot place its sun. Give the angles.")
             angles = angles.completed_by(by_time)
         return self.model_copy(update={"angles": angles})
+
+    def among(self, others: Iterable["Raster"]) -> "Raster":
+        """With the usual ends of the images that may be tiles of its scene, as a model's levels are the usual ones."""
+        if (own := self.ends) is None:
+            return self
+        alike = (each.ends for each in others if (each.crs, each.transform[:2]) == (self.crs, self.transform[:2]))
+        ends = [each for each in alike if each and 1 / 8 <= each[1] / (own[1] or 1) <= 8]
+        return self.model_copy(update={"ends": tuple(np.median(ends, axis=0).tolist())}) if ends else self
 
     def stretched_like(self, stretch: Stretch | None, levels: Stretch | None = None) -> "Raster":
         """Images of one sensor share a stretch, or a tile of dark forest would be as bright as a town.

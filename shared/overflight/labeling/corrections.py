@@ -12,8 +12,8 @@ from overflight.labeling.ground_marks import MarkedGround
 from overflight.labeling.verdicts import EMPTY
 from overflight.labels.area import polygons_in
 from overflight.labels.drawing import ellipses
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, Meaning
-from overflight.labels.survey import Form
 from overflight.objects.layer import HEIGHTS, Objects
 from overflight.objects.overlaps import part
 from overflight.targets import TARGETS

@@ -9,8 +9,8 @@ import shapely
 from overflight.evaluation.matching import close_pairs
 from overflight.imagery.ground import Shapes
 from overflight.labels.drawing import ellipses
+from overflight.labels.forms import Form
 from overflight.labels.marks import Meaning
-from overflight.labels.survey import Form
 from overflight.targets import Target
 
 _FULL = 0.8  # the share of an outline that must be cover for a yes

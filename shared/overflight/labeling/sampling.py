@@ -11,9 +11,9 @@ from overflight.imagery.raster import Grid, Raster, common_stretch
 from overflight.imagery.tiles import Tiling
 from overflight.labeling.pool import Place
 from overflight.labeling.verdicts import MarksByImage
+from overflight.labels.forms import Form
 from overflight.labels.marks import Meaning
 from overflight.labels.sizes import Ruler, Sizes
-from overflight.labels.survey import Form
 from overflight.learning.about import Subject
 from overflight.learning.blocks import working_resolution_m
 from overflight.targets import Target

@@ -11,8 +11,8 @@ from overflight.evaluation.matching import OUTLINE_IOU
 from overflight.imagery.ground import Shapes
 from overflight.labeling.pool import Pool
 from overflight.labels.drawing import ellipses
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, Meaning
-from overflight.labels.survey import Form
 from overflight.objects.candidates import Indexes
 from overflight.targets import TARGETS
 

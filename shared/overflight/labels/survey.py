@@ -13,7 +13,7 @@ from overflight.imagery.ground import Points
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import whole
 from overflight.labels.area import ground_in, index_area, narrowed, polygons_in, touches
-from overflight.labels.forms import Form as Form
+from overflight.labels.forms import Form
 from overflight.labels.gathering import Given, gather
 from overflight.labels.indexing import index_pixel_shapes
 from overflight.labels.marks import Meaning

@@ -8,9 +8,9 @@ from pydantic import model_validator
 from overflight.evaluation.curves import Curve
 from overflight.evaluation.tally import Scores
 from overflight.files import Data
-from overflight.imagery.raster import Stretch
+from overflight.imagery.stretches import Stretch
+from overflight.labels.forms import Form
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
 from overflight.operators.contract import Recipe, Step
 from overflight.targets import TARGETS
 

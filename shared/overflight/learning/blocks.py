@@ -15,7 +15,8 @@ from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Grid, Raster
 from overflight.imagery.tiles import Tile, Tiling, Window, whole
 from overflight.labels.area import tiles_in
-from overflight.labels.survey import Form, Survey
+from overflight.labels.forms import Form
+from overflight.labels.survey import Survey
 from overflight.labels.truth import Truth
 from overflight.labels.vectors import Layer
 from overflight.learning.lessons import Lesson

@@ -3,8 +3,8 @@
 from functools import cache
 
 from overflight.errors import InputError
+from overflight.labels.forms import Form
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
 from overflight.learning import judge
 from overflight.learning.about import About, Judge, KeptPath, Policy
 from overflight.learning.model import Model

@@ -11,7 +11,7 @@ from pydantic import Field
 from overflight.errors import InputError
 from overflight.files import Data
 from overflight.imagery.raster import Grid, Raster
-from overflight.labels.survey import Form
+from overflight.labels.forms import Form
 from overflight.learning.model import Model
 from overflight.objects import solids
 from overflight.objects.layer import HEIGHTS, Objects

@@ -12,8 +12,8 @@ from overflight.files import Data, File
 from overflight.labeling import audit
 from overflight.labeling.advice import Strategy, follow, model_with
 from overflight.labeling.pool import Pool
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, Meaning
-from overflight.labels.survey import Form
 from overflight.learning.model import load_model
 from overflight.objects.layer import unpacked
 from overflight.plans.linking import link

@@ -22,8 +22,8 @@ from overflight.imagery.pixels import read, read_valid
 from overflight.imagery.raster import Raster
 from overflight.imagery.tiles import Tile, Tiling, Window
 from overflight.labels.area import tiles_in
+from overflight.labels.forms import Form
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
 from overflight.labels.truth import read_truth
 from overflight.labels.vectors import Layer
 from overflight.objects.finding import find_down_to

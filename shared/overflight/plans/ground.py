@@ -12,10 +12,12 @@ from overflight.errors import LabelError
 from overflight.files import Data, File
 from overflight.imagery.ground import centres
 from overflight.imagery.pixels import levels_of, read
-from overflight.imagery.raster import MAX_ENLARGEMENT, Grid, Stretch, common_stretch
+from overflight.imagery.raster import MAX_ENLARGEMENT, Grid, common_stretch
+from overflight.imagery.stretches import Stretch
 from overflight.imagery.tiles import Window
+from overflight.labels.forms import Form
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form, Labelled, Survey
+from overflight.labels.survey import Labelled, Survey
 from overflight.labels.truth import counted, read_truth
 from overflight.learning import blocks
 from overflight.learning.about import Approximator, Policy, Subject

@@ -9,8 +9,9 @@ from overflight import s3
 from overflight.errors import ImageError, InputError
 from overflight.files import Data, File
 from overflight.imagery import buckets
+from overflight.imagery.limits import MAX_SIDE_PX
 from overflight.imagery.pixels import prepared
-from overflight.imagery.raster import MAX_SIDE_PX, Raster
+from overflight.imagery.raster import Raster
 from overflight.imagery.reading import AS_SAVED, ImageReading
 from overflight.imagery.uploads import UPLOAD_ENDINGS, check_image, check_upload, worded_for_a_page
 from overflight.outputs import whole_or_nothing, writing_in

@@ -14,9 +14,10 @@ from overflight.files import Data, File
 from overflight.imagery.ground import is_on_earth, mended, moved, reproject
 from overflight.imagery.raster import Raster, common_stretch
 from overflight.labels.area import ground_in, polygons_in
+from overflight.labels.forms import Form
 from overflight.labels.indexing import index_pixel_shapes
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form, Labelled, Survey
+from overflight.labels.survey import Labelled, Survey
 from overflight.labels.vectors import crs_optional
 from overflight.learning import blocks, districts
 from overflight.learning.scouting import scout_ground

@@ -22,6 +22,7 @@ from overflight.plans.tile_list import TileList
 
 _WINDOW_PX = 2048  # by default, a tile and its halo: this sets a worker's memory
 _LEAST_TILE_PX = 768  # by default, however wide the halo
+_SAMPLED_IMAGES = 16  # of a job, for the stretch that its deep images share
 _FEW = 4  # so many cells, or windows of the mask, do not repay units of their own: the stitching unit sees to them
 
 
@@ -52,8 +53,9 @@ def tiling_of(raster: Raster, options: Options) -> tuple[Model, Grid, Tiling]:
 
 
 def image_for_model(unit: Unit, number: int) -> Raster:
-    about = options_of(unit.spec).loaded.about
-    return inputs.image(unit, number).stretched_like(about.stretch, about.levels)
+    about, raster, unprepared = options_of(unit.spec).loaded.about, inputs.image(unit, number), unit.spec["unprepared"]
+    sample = unprepared[:: len(unprepared) // _SAMPLED_IMAGES + 1]
+    return raster.among(inputs.image(unit, other) for other in sample).stretched_like(about.stretch, about.levels)
 
 
 def cells_in(area: Layer | None, grid: Grid) -> list[int]:

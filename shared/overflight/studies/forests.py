@@ -21,8 +21,8 @@ from overflight.imagery.ground import moved
 from overflight.imagery.pixels import Patch, quantiles_of
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn
+from overflight.labels.forms import Form
 from overflight.labels.sizes import Sizes
-from overflight.labels.survey import Form
 from overflight.labels.truth import Truth, regions
 from overflight.learning.about import Subject
 from overflight.learning.blocks import load_lesson, save_lesson

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from overflight.errors import InputError
 from overflight.files import Data
 from overflight.imagery.ground import mended
-from overflight.imagery.raster import MAX_SIDE_PX
+from overflight.imagery.limits import MAX_SIDE_PX
 from overflight.labeling.verdicts import EMPTY
 from overflight.labels.marks import Meaning
 from overflight.roofs.part_labels import PartLabel

@@ -15,8 +15,8 @@ from overflight.errors import InputError
 from overflight.files import Data
 from overflight.imagery.ground import Shapes, mended, moved
 from overflight.labeling.corrections import as_they_stand
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, Meaning
-from overflight.labels.survey import Form
 from overflight.targets import TARGETS
 from overflight.viewing.findings import Findings
 from overflight_workers.catalogue import history, labels, orders

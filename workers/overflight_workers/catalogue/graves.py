@@ -4,10 +4,11 @@ from pathlib import Path
 
 from overflight_workers.catalogue.tables import Project
 from overflight_workers.catalogue.workspace import Workspace
+from overflight_workers.staging import PROJECTS
 
 
 def folder_of(workspace: Workspace) -> Path:
-    return Path(workspace.site.store_folder, "projects", "deleted")
+    return Path(workspace.site.store_folder, PROJECTS, "deleted")
 
 
 def dig(workspace: Workspace, project: Project) -> None:

@@ -14,8 +14,8 @@ from sqlalchemy.orm import Session
 
 from overflight.labeling.audit import is_held_back
 from overflight.labeling.corrections import without_doubles
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, Meaning, write_marks
-from overflight.labels.survey import Form
 from overflight.targets import TARGETS
 from overflight_workers.catalogue import images as imagery
 from overflight_workers.catalogue import labels

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Row, and_, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from overflight.imagery.ground import Shapes
-from overflight.imagery.raster import MAX_SIDE_PX
+from overflight.imagery.limits import MAX_SIDE_PX
 from overflight.labels.marks import Meaning
 from overflight_workers.catalogue.facts import Facts
 from overflight_workers.catalogue.tables import Image, Label, LabelCount, Labeling

@@ -15,6 +15,7 @@ from overflight_workers.record.database import Database
 from overflight_workers.record.schema import open_record
 from overflight_workers.shelves import remove_here
 from overflight_workers.site import Site
+from overflight_workers.staging import PROJECTS
 from overflight_workers.store import Store
 
 _WRITERS_LOCK = int.from_bytes(b"catalog")
@@ -50,7 +51,7 @@ class Workspace:
 
     def folder(self, project: Project, kind: type[Stored] | None = None, name: str = "") -> Path:
         """A project's folder, or that of one of its parts."""
-        return Path(self.site.store_folder, "projects", project.folder, kind.__tablename__ if kind else "", name)
+        return Path(self.site.store_folder, PROJECTS, project.folder, kind.__tablename__ if kind else "", name)
 
     def folder_of(self, project: Project, part: Stored) -> Path:
         return self.folder(project, type(part), part.folder)

@@ -111,6 +111,7 @@ def cleaning(workspace: Workspace) -> Iterator[None]:
     def keep_on() -> None:
         while not stop.is_set():
             try:
+                workspace.store.trim_scratch(keep=())
                 for litter in clean(workspace, None):
                     _log.info("Removed %s: %s", litter.path, litter.reason, extra={"bytes": litter.size})
             except Exception as error:  # the database or the store may come back

@@ -70,10 +70,11 @@ def _refuse_used(workspace: Workspace, connection: Connection) -> None:
 
 
 def _empty_projects(workspace: Workspace) -> Path:
-    workspace.store.bring_back()
     projects = Path(workspace.site.store_folder, PROJECTS)
-    if any(projects.glob("*")):
-        raise ConflictError(f"{projects} holds files. Restore into an empty workspace and store.")
+    if workspace.store.has_projects():
+        raise ConflictError(
+            f"{workspace.site.bucket_url or projects} holds files. Restore into an empty workspace and store."
+        )
     return projects
 
 

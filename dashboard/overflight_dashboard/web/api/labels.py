@@ -14,9 +14,9 @@ from sqlalchemy import select
 from overflight.files import Data
 from overflight.imagery.ground import mended
 from overflight.labeling.corrections import as_they_stand
+from overflight.labels.forms import Form
 from overflight.labels.marks import Marks
 from overflight.labels.reading import LabelReading
-from overflight.labels.survey import Form
 from overflight.targets import TARGETS
 from overflight.viewing.geojson import features
 from overflight.viewing.levels import Levels
