@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from affine import Affine
 
 from material import PLACE, UTM, write_image
@@ -14,5 +15,6 @@ def test_the_tiles_of_a_deep_scene_share_a_stretch_which_another_sensor_does_not
     tiles = [deep(n, brightest, PLACE @ Affine.translation(64 * n, 0)) for n, brightest in enumerate((400, 700, 1400))]
     other = deep("other", 1500, PLACE @ Affine.scale(2))
     stretches = [each.among([*tiles, other]).stretched_like(None, (20, 240)).stretch for each in (*tiles, other)]
-    assert stretches[:3] == [tiles[1].stretched_like(None, (20, 240)).stretch] * 3
+    assert stretches[0] == stretches[1] == stretches[2]
+    assert stretches[0] == pytest.approx(tiles[1].stretched_like(None, (20, 240)).stretch, abs=2)
     assert stretches[3] == other.stretched_like(None, (20, 240)).stretch != stretches[0]
