@@ -12,7 +12,8 @@ import pyogrio.raw
 import shapely
 
 from benchmarks.harness import MATERIAL, WORK, about, folder_of, header, measured, overflight, row
-from overflight.api import rasters_at, training_job
+from overflight.api import training_job
+from overflight.given import rasters_at
 from overflight.imagery.ground import Shapes, moved, reproject
 from overflight.imagery.raster import Raster
 from overflight.plans import ground

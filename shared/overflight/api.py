@@ -1,31 +1,21 @@
 """Training, detection and evaluation as functions. Each checks what it can at once, then hands a job to a runner."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
-from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
-
 from overflight import s3
-from overflight.control.paths import cost
 from overflight.control.request import graph_for
-from overflight.downloads import at_hand
 from overflight.errors import InputError
-from overflight.files import File
-from overflight.imagery.angles import Angles
-from overflight.imagery.raster import Raster, find_images
+from overflight.given import Images, Place, area_at, fit_for, labels_at, model_named, rasters_at, ready_for
+from overflight.imagery.raster import Raster
 from overflight.imagery.reading import AS_SAVED, ImageReading
-from overflight.labels.area import find_area
 from overflight.labels.reading import AS_THEY_ARE, LabelReading
 from overflight.learning.about import Approximator, Policy
-from overflight.learning.handcrafted import handcrafted
-from overflight.learning.model import Model, load_model, refuse_to_replace_with_model
+from overflight.learning.model import refuse_to_replace_with_model
 from overflight.objects.export import FORMATS, PROBABILITY, formats_named
-from overflight.operators.contract import Operator
 from overflight.outputs import refuse_to_replace
 from overflight.plans import detect as detecting
 from overflight.plans import evaluate as evaluating
@@ -38,15 +28,10 @@ from overflight.plans.plan import Job, Runner
 from overflight.roofs.part_labels import PartLabel
 from overflight.targets import target_named
 
-Place = str | PathLike[str]
-Images = Place | Iterable[Place | Raster]
 Choice = TypeVar("Choice", bound=StrEnum)
 
 _HIGHEST_PRICE = 100
 _TILE_RANGE_PX = range(64, 8193)
-_SMALL_JOB_PX = 16_000_000  # about three seconds of work, which is what starting workers takes
-_USUAL_COST = 200  # nominal milliseconds a megapixel; paths that cost more make a job larger
-_IMAGE_OVERHEAD_PX = 300_000  # opening and writing an image's files takes as long as this many pixels
 
 
 def train(
@@ -139,10 +124,10 @@ def training_job(
     rasters = rasters_at(images, resolution, angles, time, image_reading)
     fewest = min(rasters, key=lambda raster: len(raster.bands))
     graph = graph_for(wanted, operators, depth, len(fewest.bands))
-    rasters = [_ready_for(graph.used, raster.with_bands(len(fewest.bands), fewest.name)) for raster in rasters]
+    rasters = [ready_for(graph.used, raster.with_bands(len(fewest.bands), fewest.name)) for raster in rasters]
     options = ground.Options(
         target=wanted.name,
-        area=_area(area, rasters),
+        area=area_at(area, rasters),
         seed=seed,
         steps=steps,
         out=Path(out).absolute(),
@@ -156,7 +141,7 @@ def training_job(
     title = title_of(f"Train {wanted.name} on", rasters)
     return Job(
         "train",
-        spec_of(options, rasters, _labels(labels, rasters), label_reading) | {"complete": complete},
+        spec_of(options, rasters, labels_at(labels, rasters), label_reading) | {"complete": complete},
         title,
         outlook=graph.outlook,
     )
@@ -203,7 +188,7 @@ def detect(
         raise InputError(f"--format {solid[0]} is for roofs, but {reader} maps {loaded.about.target}.")
     options = detecting.Options(
         model=source,
-        area=_area(area, rasters),
+        area=area_at(area, rasters),
         area_layer=area_layer,
         tile_px=tile_size,
         formats=endings,
@@ -257,86 +242,11 @@ def evaluation_job(
     rasters, small = fit_for(loaded, reader, rasters)
     folder = None if out is None else s3.path_of(out).absolute()
     options = detecting.Options(
-        model=source, area=_area(area, rasters), tile_px=None, formats=(), out=folder, threshold=curve_from
+        model=source, area=area_at(area, rasters), tile_px=None, formats=(), out=folder, threshold=curve_from
     )
-    spec = spec_of(options, rasters, _labels(labels, rasters), label_reading) | {"complete": complete}
+    spec = spec_of(options, rasters, labels_at(labels, rasters), label_reading) | {"complete": complete}
     job = Job("evaluate", spec, title_of("Evaluate on", rasters), small)
     if folder:
         found = [evaluating.AREA_FILE] if area is None and not complete else []
         refuse_to_replace(folder, [evaluating.SCORES_FILE, *found, *map(evaluating.picture_name, rasters)])
     return job
-
-
-def rasters_at(
-    images: Images,
-    resolution_m: float | None,
-    angles: Mapping[str, float | None] | None = None,
-    time: datetime | str | None = None,
-    image_reading: ImageReading = AS_SAVED,
-) -> list[Raster]:
-    given, when = _angles(angles or {}), None if time is None else _moment(time)
-    listed = [images] if isinstance(images, str | PathLike) else list(images)
-    rasters = [each for each in listed if isinstance(each, Raster)]
-    if not rasters or len(rasters) < len(listed):
-        rasters += find_images(
-            (s3.path_of(each) for each in listed if not isinstance(each, Raster)), resolution_m, image_reading
-        )
-    return [raster.seen_from(given, when) for raster in rasters]
-
-
-def _angles(given: Mapping[str, float | None]) -> Angles:
-    try:
-        return Angles.model_validate(given)
-    except ValidationError as cause:
-        error = cause.errors()[0]
-        flag = str(error["loc"][0]).removesuffix("_deg").replace("_", "-")
-        raise InputError(f"--{flag} cannot be {error['input']}: {error['msg'].lower()}.") from cause
-
-
-def _moment(time: datetime | str) -> datetime:
-    """A camera's clock is seldom in UTC, and an hour moves the sun by 15 degrees, so the zone is not guessed."""
-    with suppress(ValueError):
-        when = datetime.fromisoformat(time.strip().upper()) if isinstance(time, str) else time
-        if when.tzinfo:
-            return when
-    raise InputError(f"--time is a date and a time with its zone, such as 2024-08-20T11:30+02:00, not {str(time)!r}.")
-
-
-def _labels(labels: Place, rasters: list[Raster]) -> Path:
-    return at_hand(labels, but={raster.file.path for raster in rasters})
-
-
-def _area(area: Place | None, rasters: list[Raster]) -> File | None:
-    return None if area is None else find_area(at_hand(area), rasters)
-
-
-def model_named(model: Place | None, target: str | None) -> tuple[File | str, Model, str]:
-    """What a job calls the model, the model, and what a message calls it."""
-    if model is None:
-        if target is None:
-            raise InputError("Give --model, or --target roofs to find roofs with no model.")
-        return target, handcrafted(target), "the search for roofs with no model"
-    loaded = load_model(model)
-    if target is not None and target_named(target) is not loaded.target:
-        raise InputError(f"--target is {target}, but {model} maps {loaded.about.target}. Leave --target out.")
-    return File.at(at_hand(model)), loaded, f"the model {model}"
-
-
-def _ready_for(operators: Sequence[Operator], raster: Raster, has_heights: bool = False) -> Raster:
-    """An estimated azimuth gives heights only with the sun's elevation."""
-    for_heights = has_heights and raster.angles.sun_elevation_deg is not None
-    needs_shadows = for_heights or any(operator.needs_shadows for operator in operators)
-    return raster.measured(any(operator.needs_scene for operator in operators), needs_shadows)
-
-
-def fit_for(model: Model, reader: str, rasters: list[Raster]) -> tuple[list[Raster], bool]:
-    """The images as the model reads them, and whether they make a small job."""
-    about, work_px = model.about, 0
-    for raster in rasters:
-        raster.refuse_if_coarser_than(about.resolution_m, reader)
-        rows, cols = max(raster.shape, raster.grid(about.resolution_m).shape)
-        work_px += rows * cols + _IMAGE_OVERHEAD_PX
-    banded = [raster.with_bands(about.bands or len(raster.bands), reader) for raster in rasters]
-    slowness = max(cost(model.recipes) / _USUAL_COST, 1)
-    ready = [_ready_for(model.operators, raster, model.target.has_heights) for raster in banded]
-    return ready, work_px * slowness <= _SMALL_JOB_PX

@@ -12,8 +12,9 @@ import rasterio
 import shapely
 from numpy.typing import NDArray
 
-from overflight.api import Place, detect
+from overflight.api import detect
 from overflight.errors import ImageError
+from overflight.given import Place
 from overflight.imagery.datasets import TILED, gdal, opened
 from overflight.imagery.ground import Shapes
 from overflight.learning.model import load_model

@@ -15,7 +15,7 @@ from affine import Affine
 
 import overflight
 from material import COMMAND, PLACE, STEPS, UTM, read_layer, run, write_image, write_shapes
-from overflight import api
+from overflight import given
 from overflight.errors import OutputError
 from overflight_dashboard.cli.progress import queued_runner
 from serving import until
@@ -36,7 +36,7 @@ def test_one_process_two_workers_and_redis_give_identical_models_and_objects(
     operators = "match_colours,threshold,opening"  # the next test compares models with a network
     overflight.train(plain.image, plain.labels, "cover", tmp_path / "here.model", operators=operators)
     overflight.detect(plain.unseen, plain.model, tmp_path / "here", tile_size=224)
-    monkeypatch.setattr(api, "_SMALL_JOB_PX", 0)
+    monkeypatch.setattr(given, "_SMALL_JOB_PX", 0)
 
     def outputs(name):
         return (tmp_path / f"{name}.model").read_bytes(), objects(tmp_path / name / "unseen.gpkg")

@@ -13,8 +13,8 @@ from pyproj import Geod
 
 import overflight
 from material import PLACE, UTM, iou, paint, read_layer, write_image, write_shapes
-from overflight.api import rasters_at
 from overflight.errors import InputError
+from overflight.given import rasters_at
 from overflight.imagery.ground import moved, reproject
 from overflight.imagery.raster import describe
 from overflight.labels.forms import Form

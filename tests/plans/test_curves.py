@@ -6,9 +6,10 @@ import shapely
 
 import overflight
 from material import paint, scatter, write_image, write_shapes
-from overflight.api import rasters_at, training_job
+from overflight.api import training_job
 from overflight.errors import LabelError
 from overflight.files import File
+from overflight.given import rasters_at
 from overflight.imagery.tiles import Window
 from overflight.labels.forms import Form
 from overflight.labels.marks import Marks, write_marks

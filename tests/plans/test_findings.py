@@ -15,8 +15,8 @@ from affine import Affine
 
 import overflight
 from material import PLACE, iou, paint, read_layer, scatter, write_image, write_shapes
-from overflight.api import rasters_at
 from overflight.errors import InputError, OutputError
+from overflight.given import rasters_at
 from overflight.imagery.ground import moved
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn

@@ -6,7 +6,7 @@ import pytest
 
 from ingesting import added, ingest
 from material import paint, scatter, write_image, write_shapes
-from overflight import api
+from overflight import api, given
 from overflight.errors import ImageError
 from overflight.imagery import datasets
 from overflight.imagery.pixels import prepared, read
@@ -55,7 +55,7 @@ def test_an_image_is_prepared_once_and_its_folder_is_left_alone(deep, tmp_path):
 
 def test_training_and_detection_take_the_prepared_image(deep, tmp_path, monkeypatch):
     raster = added(deep, tmp_path / "out").raster
-    monkeypatch.setattr(api, "find_images", lambda *_: [raster])
+    monkeypatch.setattr(given, "find_images", lambda *_: [raster])
     labels, model = write_shapes(tmp_path / "deep.gpkg", SHAPES), tmp_path / "a.model"
     api.train(deep, labels, "roofs", model, operators="match_colours,threshold,components")
     assert api.detect(deep, model, tmp_path / "map").images[0].objects == len(SHAPES)

@@ -7,7 +7,6 @@ import pytest
 
 import overflight
 from material import few_blocks, run
-from overflight.errors import ImageError
 
 
 def thinned(source, folder):
@@ -37,17 +36,3 @@ def test_evaluate_agrees_with_the_independent_scorer(outside, tmp_path, name, le
     for measure in {"masks": ["iou"], "polygons": ["iou", "precision"]}.get(ours.form, ["precision", "recall"]):
         assert getattr(ours, measure) == pytest.approx(theirs[measure], abs=0.005)
     assert theirs["score"] > least
-
-
-def test_rasters_as_users_save_them_are_mapped_or_refused_by_name(outside, plain, tmp_path):
-    refused = {}
-    for path in sorted((outside / "formats").rglob("*")):
-        if path.suffix in (".tif", ".jpg", ".vrt"):
-            try:
-                files = overflight.detect(path, plain.model, tmp_path, resolution=0.5).images[0].files
-            except ImageError as error:
-                refused[path.name] = str(error)
-            else:
-                assert all(file.exists() for file in files)
-    assert all(name in message for name, message in refused.items())
-    assert set(refused) == {"all-nodata.tif", "rotated.tif", "cog_cmap.tif", "inverted_lat.tif", "sample_geotiff.tif"}

@@ -12,8 +12,8 @@ import trimesh
 
 import overflight
 from material import few_blocks, iou, paint, read_layer, scatter, write_image, write_shapes
-from overflight.api import rasters_at
 from overflight.errors import InputError
+from overflight.given import rasters_at
 from overflight.imagery.ground import moved
 from overflight.imagery.tiles import whole
 from overflight.labels.drawing import burn

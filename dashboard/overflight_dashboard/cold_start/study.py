@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import get_args
 
 import overflight
-from overflight.api import rasters_at
 from overflight.errors import InputError
+from overflight.given import rasters_at
 from overflight.labeling.advice import Strategy
 from overflight.labeling.labeler import Labeler
 from overflight.labels.forms import Form

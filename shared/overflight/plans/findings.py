@@ -11,9 +11,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from overflight.api import fit_for, model_named
 from overflight.errors import InputError
 from overflight.files import Data, reached
+from overflight.given import fit_for, model_named
 from overflight.imagery.ground import mended, moved
 from overflight.imagery.pixels import Patch
 from overflight.imagery.raster import Raster

@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from overflight.api import Place, fit_for, rasters_at
 from overflight.control.paths import Tokens, cost, last_cost, prefixes
 from overflight.errors import InputError, ModelError
 from overflight.files import Data
+from overflight.given import Place, fit_for, rasters_at
 from overflight.imagery.angles import Angles
 from overflight.imagery.pixels import Patch, quantiles_of, read
 from overflight.imagery.tiles import Window, whole

@@ -6,9 +6,9 @@ from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from overflight.api import Place, rasters_at
 from overflight.control.graph import Graph
 from overflight.errors import InputError
+from overflight.given import Place, rasters_at
 from overflight.outputs import refuse_to_replace
 from overflight.plans.cache import code_digest
 from overflight.plans.loop import run_in_loop

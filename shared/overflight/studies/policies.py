@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from overflight.api import rasters_at, training_job
+from overflight.api import training_job
 from overflight.evaluation.overlay import Picture
 from overflight.files import Data
+from overflight.given import rasters_at
 from overflight.imagery.raster import Raster
 from overflight.learning.about import Policy
 from overflight.learning.model import load_model

@@ -3,14 +3,15 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 
 from shapely.errors import ShapelyError
 from sqlalchemy import select
 
 from overflight.errors import InputError
 from overflight.labeling.models import is_round_due
+from overflight_workers.background import in_background
 from overflight_workers.catalogue import loop, orders
 from overflight_workers.catalogue.orders import UNFINISHED
 from overflight_workers.catalogue.tables import Labeling, Order, Project
@@ -24,24 +25,13 @@ _POLL_S = 0.2
 _PAUSE_S = 2.0  # between two advices for one project, which would otherwise take a core and the record for themselves
 _REFILL_AFTER = 100  # questions handed out
 _LULL_S, _WORTH_A_ROUND = 60, 1.1  # when labeling stops for this long, a round is worth this much growth in edits
-_GOING_ON = (
-    *UNFINISHED,
-    JobState.INTERRUPTED,
-)  # as a job is shown for a moment after an outage
+_GOING_ON = (*UNFINISHED, JobState.INTERRUPTED)  # a job shows as interrupted for a moment after an outage
 
 _log = logging.getLogger(__name__)
 
 
-@contextmanager
-def coaching(workspace: Workspace) -> Iterator[None]:
-    stop = threading.Event()
-    thread = threading.Thread(target=_keep_on, args=(workspace, stop), name="coach")
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+def coaching(workspace: Workspace) -> AbstractContextManager[None]:
+    return in_background("coach", partial(_keep_on, workspace))
 
 
 def _keep_on(workspace: Workspace, stop: threading.Event) -> None:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from overflight import api
 from overflight.files import Data
+from overflight.given import rasters_at
 from overflight.imagery.raster import Raster
 from overflight.learning.about import Approximator, Policy
 from overflight.plans import export
@@ -58,7 +59,7 @@ class _OnImages(Request):
             draft.images = label_files.labelled(draft.workspace, draft.images)
             label_files.refuse_incomplete(draft.workspace, draft.images)
         angles = self.model_dump(include={name for name in type(self).model_fields if name.endswith("_deg")})
-        return api.rasters_at(imagery.rasters_of(draft.workspace, draft.project, draft.images), None, angles, self.time)
+        return rasters_at(imagery.rasters_of(draft.workspace, draft.project, draft.images), None, angles, self.time)
 
     def labels(self, draft: Draft) -> Path:
         return label_files.write_files(

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from overflight.errors import JobError, OverflightError
+from overflight_workers.background import in_background
 from overflight_workers.catalogue import uploads
 from overflight_workers.catalogue.credentials import DAY_S
 from overflight_workers.catalogue.workspace import Workspace
@@ -103,12 +104,10 @@ def _is_idle(path: Path, for_s: float) -> bool:
     return all(changed <= time.time() - for_s for _, changed in _states(path))
 
 
-@contextmanager
-def cleaning(workspace: Workspace) -> Iterator[None]:
+def cleaning(workspace: Workspace) -> AbstractContextManager[None]:
     """Now, and then every hour."""
-    stop = threading.Event()
 
-    def keep_on() -> None:
+    def keep_on(stop: threading.Event) -> None:
         while not stop.is_set():
             try:
                 workspace.store.trim_scratch(keep=())
@@ -118,10 +117,4 @@ def cleaning(workspace: Workspace) -> Iterator[None]:
                 _log.warning("Not cleaning up: %s", error, exc_info=not isinstance(error, OverflightError | OSError))
             stop.wait(_EVERY_S)
 
-    thread = threading.Thread(target=keep_on, name="cleaning")
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_background("cleaning", keep_on)

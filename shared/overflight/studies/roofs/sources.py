@@ -3,9 +3,10 @@
 import shutil
 from pathlib import Path
 
-from overflight.api import rasters_at, training_job
+from overflight.api import training_job
 from overflight.errors import InputError
 from overflight.files import Data
+from overflight.given import rasters_at
 from overflight.imagery.raster import Raster
 from overflight.labels.formats import GIS_ENDINGS
 from overflight.labels.sources import Sources
