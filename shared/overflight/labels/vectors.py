@@ -1,5 +1,6 @@
 """Indexed layers of shapes, read by window in a grid's pixels."""
 
+import gc
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,13 @@ from overflight.labels.drawing import burn
 
 PIXEL_DECIMALS = 6  # what map coordinates can hold of a pixel a centimetre wide
 _OVERHANG_PX = 0.5  # less comes of rounding
+
+
+def read_rows(path: Path, **options: Any) -> Any:
+    """`pyogrio.raw.read`. That leaves its rows in a reference cycle, and large shapes pile up before Python looks."""
+    rows = pyogrio.raw.read(path, **options)
+    gc.collect(1)
+    return rows
 
 
 class Layer(Data):
@@ -66,7 +74,7 @@ class Layer(Data):
 
     def _stored(self, bbox: tuple[float, ...], *columns: str) -> list[NDArray[Any]]:
         """The shapes, then each column."""
-        _, fids, wkb, values = pyogrio.raw.read(reached(self.path), columns=list(columns), bbox=bbox, return_fids=True)
+        _, fids, wkb, values = read_rows(reached(self.path), columns=list(columns), bbox=bbox, return_fids=True)
         return [each[np.argsort(fids)] for each in (shapely.from_wkb(wkb), *values)]
 
     def _in_grid(self, grid: Grid, shapes: Shapes) -> Shapes:
@@ -91,7 +99,7 @@ class Layer(Data):
         if is_inside.all():
             return fids, fids[:0]
         others, frame = fids[~is_inside], shapely.box(*grid.frame)
-        shapes = shapely.from_wkb(pyogrio.raw.read(reached(self.path), columns=[], fids=others)[2])
+        shapes = shapely.from_wkb(read_rows(reached(self.path), columns=[], fids=others)[2])
         shapes = shapely.transform(shapes, partial(self.to_grid, grid))
         shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
         reaches = shapely.intersects(shapes, frame)

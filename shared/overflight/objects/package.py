@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from overflight.imagery.ground import mended, moved
 from overflight.imagery.raster import Grid
-from overflight.labels.vectors import Layer, crs_optional
+from overflight.labels.vectors import Layer, crs_optional, read_rows
 from overflight.objects.export import Columns
 from overflight.objects.layer import Objects
 from overflight.writers import Rows, Table
 from overflight.writers.layers import GEOPACKAGE_OPTIONS
 
-_MOST_INDEXED = 200_000  # rows: GDAL sorts a FlatGeobuf's index in memory, at about 260 bytes each
+# GDAL sorts a FlatGeobuf's index in memory, and then up to 100 MB of its rows.
+_MOST_INDEXED_BYTES = 32 * 2**20
 
 
 def region_areas_m2(grid: Grid, batches: Iterable[Objects]) -> dict[int, float]:
@@ -100,10 +101,12 @@ class GeoPackage:
 
         def batches() -> Iterator[Rows]:
             for before, last in pairwise(ends):
-                about, _, wkb, columns = pyogrio.raw.read(self.path, where=f"fid > {before} AND fid <= {last}")
+                about, _, wkb, columns = read_rows(self.path, where=f"fid > {before} AND fid <= {last}")
                 yield Rows(shapely.from_wkb(wkb), dict(zip(about["fields"], columns, strict=True)))
 
-        return Table(self.name, self.grid.raster, batches(), may_reorder=ends[-1] <= _MOST_INDEXED)
+        return Table(
+            self.name, self.grid.raster, batches(), may_reorder=self.path.stat().st_size <= _MOST_INDEXED_BYTES
+        )
 
     def delete(self) -> None:
         for path in (self.path, self._ends_path):

@@ -19,6 +19,7 @@ from overflight.imagery.tiles import Shape, Tiling, Window
 UNKNOWN = 255
 _WINDOW_PX = 2048
 _BLOCK_PX = 512
+_CACHE_BYTES = 16 * 2**20  # each block is read once, so more would only be filled
 
 Plane = NDArray[np.uint8]
 
@@ -35,7 +36,11 @@ def write_cog(planes: Iterable[tuple[Window, Plane]], raster: Raster, path: Path
     """
     halvings = min(max(math.ceil(math.log2(max(raster.shape) / _BLOCK_PX)), 0), int(math.log2(_WINDOW_PX)))
     place = {} if raster.to_map.is_identity else {"crs": raster.crs, "transform": raster.to_map}
-    with gdal(), TemporaryDirectory(prefix=".overflight-", dir=path.parent) as folder:
+    with (
+        gdal(),
+        rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES),
+        TemporaryDirectory(prefix=".overflight-", dir=path.parent) as folder,
+    ):
         draft, (rows, cols) = Path(folder, "draft.tif"), raster.shape
         with ExitStack() as files:
             levels = [
