@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
-from pathlib import Path
 from typing import TypeVar
 
 from overflight import s3
@@ -85,9 +84,9 @@ def train(
         angles=angles,
         time=time,
     )
-    refuse_to_replace_with_model(s3.path_of(out))
+    refuse_to_replace_with_model(out := s3.path_of(out))
     if area is None and not complete:
-        refuse_to_replace(s3.path_of(out).parent, [training.area_name(Path(out))])
+        refuse_to_replace(out.parent, [training.area_name(out)])
     with runner(job) as results:
         return training.deliver(job.spec, results)
 
@@ -130,7 +129,7 @@ def training_job(
         area=area_at(area, rasters),
         seed=seed,
         steps=steps,
-        out=Path(out).absolute(),
+        out=out.absolute(),
         graph=graph,
         policy=_one_of(Policy, policy),
         approximator=_one_of(Approximator, approximator),
@@ -178,7 +177,7 @@ def detect(
     endings = formats_named(formats)
     if PROBABILITY in endings and model is None:
         raise InputError("--format probability needs a --model: the rules that find roofs without one only rank them.")
-    if Path(out).suffix.lower().lstrip(".") in (*FORMATS, "glb", "tif") and not Path(out).is_dir():
+    if out.suffix.lower().lstrip(".") in (*FORMATS, "glb", "tif") and not out.is_dir():
         raise InputError(f"--out names a folder, not a file such as {out}. Each image's files are named after it.")
     if tile_size is not None and tile_size not in _TILE_RANGE_PX:
         raise InputError(f"--tile-size must be from {_TILE_RANGE_PX[0]} to {_TILE_RANGE_PX[-1]}, not {tile_size}.")
@@ -192,10 +191,10 @@ def detect(
         area_layer=area_layer,
         tile_px=tile_size,
         formats=endings,
-        out=Path(out).absolute(),
+        out=out.absolute(),
     )
     job = Job("detect", spec_of(options, rasters), title_of("Detect in", rasters), small)
-    refuse_to_replace(Path(out), (name for raster in rasters for name in detecting.output_names(raster, endings)))
+    refuse_to_replace(out, (name for raster in rasters for name in detecting.output_names(raster, endings)))
     with runner(job) as results:
         return detecting.deliver(job.spec, results)
 

@@ -79,10 +79,10 @@ def model_named(model: Place | None, target: str | None) -> tuple[File | str, Mo
         if target is None:
             raise InputError("Give --model, or --target roofs to find roofs with no model.")
         return target, handcrafted(target), "the search for roofs with no model"
-    loaded = load_model(model)
+    loaded = load_model(path := at_hand(model))
     if target is not None and target_named(target) is not loaded.target:
         raise InputError(f"--target is {target}, but {model} maps {loaded.about.target}. Leave --target out.")
-    return File.at(at_hand(model)), loaded, f"the model {model}"
+    return File.at(path), loaded, f"the model {model}"
 
 
 def ready_for(operators: Sequence[Operator], raster: Raster, has_heights: bool = False) -> Raster:
